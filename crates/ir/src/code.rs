@@ -1,0 +1,115 @@
+//! A sequence of ops.
+
+use crate::Op;
+use std::ops::{Deref, DerefMut, Range};
+
+/// Ops in execution order, each with the input offset that it came from, if that is tracked.
+///
+/// Between passes, nothing follows a terminator in its arm, so the operand stack can be simulated exactly.
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    ops: Vec<Op>,
+    /// Parallel to `ops`, but it may stop short. Untracked code leaves it empty and pays nothing.
+    origins: Vec<u32>,
+}
+
+/// No instruction is at offset 0 of a module.
+const UNKNOWN: u32 = 0;
+
+impl Code {
+    pub fn with_capacity(capacity: usize) -> Code {
+        Code { ops: Vec::with_capacity(capacity), origins: Vec::new() }
+    }
+
+    /// The op's offset in the input file.
+    #[inline]
+    pub fn origin(&self, at: usize) -> Option<u32> {
+        self.origins.get(at).copied().filter(|&origin| origin != UNKNOWN)
+    }
+
+    #[inline]
+    pub fn push(&mut self, op: Op) {
+        self.ops.push(op);
+    }
+
+    #[inline]
+    pub fn push_from(&mut self, op: Op, origin: Option<u32>) {
+        if let Some(origin) = origin {
+            self.origins.resize(self.ops.len(), UNKNOWN);
+            self.origins.push(origin);
+        }
+        self.ops.push(op);
+    }
+
+    pub fn copy_from(&mut self, source: &Code, range: Range<usize>) {
+        if range.start < source.origins.len() {
+            self.origins.resize(self.ops.len(), UNKNOWN);
+            self.origins.extend(&source.origins[range.start..range.end.min(source.origins.len())]);
+        }
+        self.ops.extend_from_slice(&source.ops[range]);
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, len: usize) {
+        self.ops.truncate(len);
+        self.origins.truncate(len);
+    }
+
+    /// Takes time in proportion to what follows `range`. For many changes use [`Edits`](crate::Edits).
+    pub fn remove(&mut self, range: Range<usize>) {
+        let tracked = self.origins.len();
+        self.origins.drain(range.start.min(tracked)..range.end.min(tracked));
+        self.ops.drain(range);
+    }
+
+    /// Moves the ops from `middle` onwards in front of those from `start`.
+    pub fn rotate(&mut self, start: usize, middle: usize) {
+        if start < self.origins.len() {
+            self.origins.resize(self.ops.len(), UNKNOWN);
+            self.origins[start..].rotate_left(middle - start);
+        }
+        self.ops[start..].rotate_left(middle - start);
+    }
+
+    pub fn remove_nops(&mut self) {
+        let mut ops = self.ops.iter();
+        self.origins.retain(|_| !matches!(ops.next(), Some(Op::Nop)));
+        self.ops.retain(|op| !matches!(op, Op::Nop));
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.ops.shrink_to_fit();
+        self.origins.shrink_to_fit();
+    }
+
+    pub fn forget_origins(&mut self) {
+        self.origins = Vec::new();
+    }
+}
+
+impl Deref for Code {
+    type Target = [Op];
+    #[inline]
+    fn deref(&self) -> &[Op] {
+        &self.ops
+    }
+}
+
+impl DerefMut for Code {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [Op] {
+        &mut self.ops
+    }
+}
+
+impl FromIterator<Op> for Code {
+    fn from_iter<I: IntoIterator<Item = Op>>(ops: I) -> Code {
+        Code { ops: ops.into_iter().collect(), origins: Vec::new() }
+    }
+}
+
+impl Extend<Op> for Code {
+    fn extend<I: IntoIterator<Item = Op>>(&mut self, ops: I) {
+        self.ops.extend(ops);
+    }
+}

@@ -1,0 +1,116 @@
+//! What an op does to the operand stack and to the rest of the machine.
+
+use crate::*;
+
+bitflags::bitflags! {
+    /// What code may do besides computing its results and using locals.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Effects: u8 {
+        /// Memories, tables, segments and GC objects.
+        const READS_HEAP = 1;
+        const WRITES_HEAP = 1 << 1;
+        const READS_GLOBALS = 1 << 2;
+        const WRITES_GLOBALS = 1 << 3;
+        const TRAPS = 1 << 4;
+        /// Branches, returns, throws, or runs for ever.
+        const DIVERTS = 1 << 5;
+
+        const READS = Self::READS_HEAP.bits() | Self::READS_GLOBALS.bits();
+        const WRITES = Self::WRITES_HEAP.bits() | Self::WRITES_GLOBALS.bits();
+    }
+}
+
+impl Effects {
+    /// Whether the code may go when its results are not used.
+    #[inline]
+    pub fn is_removable(self) -> bool {
+        Effects::READS.contains(self)
+    }
+
+    /// The effects that these must stay in order with. Two traps may change places, since a trap's kind may change.
+    #[inline]
+    pub fn conflicts(self) -> Effects {
+        let when = |mine: Effects, theirs: Effects| if self.intersects(mine) { theirs } else { Effects::empty() };
+        let visible = Effects::WRITES | Effects::TRAPS | Effects::DIVERTS;
+        when(Effects::READS_HEAP, Effects::WRITES_HEAP)
+            | when(Effects::READS_GLOBALS, Effects::WRITES_GLOBALS)
+            | when(Effects::WRITES_HEAP, Effects::READS_HEAP)
+            | when(Effects::WRITES_GLOBALS, Effects::READS_GLOBALS)
+            | when(Effects::TRAPS, visible.difference(Effects::TRAPS))
+            | when(Effects::WRITES | Effects::DIVERTS, visible)
+    }
+}
+
+impl Module {
+    /// The effects of `op` alone. It knows nothing of the operands, so every access and division may trap.
+    #[inline]
+    pub fn effects(&self, op: Op) -> Effects {
+        use Op::*;
+        match op {
+            Unary(_, UnOp::TruncS(_) | UnOp::TruncU(_)) | Unreachable => Effects::TRAPS,
+            Binary(_, BinOp::DivS | BinOp::DivU | BinOp::RemS | BinOp::RemU) => Effects::TRAPS,
+            Nop | Block(_) | Loop(_) | If(_) | Else(_) | End(_) | Drop | Select(_) | LocalGet(_) | LocalSet(_)
+            | LocalTee(_) | Const(..) | Address(..) | Unary(..) | Binary(..) | RefNull(_) | RefFunc(_) => {
+                Effects::empty()
+            }
+            Br(_) | BrIf(_) | BrTable(_) | Return | Throw(_) | Rethrow(_) => Effects::DIVERTS,
+            BrOnNull(_) | BrOnNonNull(_) | BrOnCast(..) | BrOnCastFail(..) => Effects::DIVERTS,
+            TryTable(..) | Try(_) | Catch(..) | Delegate(..) => Effects::DIVERTS,
+            ThrowRef => Effects::DIVERTS | Effects::TRAPS,
+            Call(func) => self.funcs[func].effects,
+            ReturnCall(func) => self.funcs[func].effects | Effects::DIVERTS,
+            CallIndirect(..) | CallRef(_) | ReturnCallIndirect(..) | ReturnCallRef(_) => Effects::all(),
+            GlobalGet(global) if self.globals[global].ty.mutable => Effects::READS_GLOBALS,
+            GlobalGet(_) => Effects::empty(),
+            GlobalSet(_) => Effects::WRITES_GLOBALS,
+            Load(..) => Effects::READS_HEAP | Effects::TRAPS,
+            MemorySize(_) => Effects::READS_HEAP,
+            Store(..) | MemoryFill(_) | DataDrop(_) => Effects::WRITES_HEAP | Effects::TRAPS,
+            MemoryGrow(_) | MemoryCopy(..) | MemoryInit(..) => {
+                Effects::READS_HEAP | Effects::WRITES_HEAP | Effects::TRAPS
+            }
+            Opaque(id) => self.opaques[id].effects,
+        }
+    }
+
+    /// How many operands `op` pops and pushes. A marker pops what the arm before it leaves, and pushes what the arm
+    /// after it receives.
+    #[inline]
+    pub fn arity(&self, body: &Body, op: Op) -> (usize, usize) {
+        use Op::*;
+        let params = |label: Label| usize::from(body.scopes[label].params);
+        let results = |label: Label| usize::from(body.scopes[label].results);
+        let carried = |label: Label| body.scopes[label].branch_arity();
+        let call = |ty: TypeId, target: usize| {
+            let signature = self.signature(ty);
+            (signature.params().len() + target, if op.is_tail_call() { 0 } else { signature.results().len() })
+        };
+        let payload = |tag: TagId| self.signature(self.tags[tag].ty).params().len();
+        match op {
+            LocalGet(_) | GlobalGet(_) | Const(..) | Address(..) | RefNull(_) | RefFunc(_) | MemorySize(_) => (0, 1),
+            LocalSet(_) | GlobalSet(_) | Drop | ThrowRef => (1, 0),
+            LocalTee(_) | Unary(..) | Load(..) | MemoryGrow(_) => (1, 1),
+            Binary(..) => (2, 1),
+            Store(..) => (2, 0),
+            Select(_) => (3, 1),
+            MemoryFill(_) | MemoryCopy(..) | MemoryInit(..) => (3, 0),
+            Nop | Unreachable | Rethrow(_) | DataDrop(_) => (0, 0),
+            Block(label) | Loop(label) | Try(label) | TryTable(label, _) => (params(label), params(label)),
+            If(label) => (params(label) + 1, params(label)),
+            Else(label) => (results(label), params(label)),
+            Catch(label, tag) => (results(label), tag.map_or(0, payload)),
+            End(label) | Delegate(label, _) => (results(label), results(label)),
+            Br(label) => (carried(label), 0),
+            BrIf(label) => (carried(label) + 1, carried(label)),
+            BrOnNull(label) => (carried(label) + 1, carried(label) + 1),
+            BrOnNonNull(label) => (carried(label), carried(label) - 1),
+            BrOnCast(label, ..) | BrOnCastFail(label, ..) => (carried(label), carried(label)),
+            BrTable(table) => (carried(body.jump_tables[table][0]) + 1, 0),
+            Return => (results(Label::FUNCTION), 0),
+            Throw(tag) => (payload(tag), 0),
+            Call(func) | ReturnCall(func) => call(self.funcs[func].ty, 0),
+            CallIndirect(ty, _) | ReturnCallIndirect(ty, _) | CallRef(ty) | ReturnCallRef(ty) => call(ty, 1),
+            Opaque(id) => (self.opaques[id].pops, self.opaques[id].pushes),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! A WebAssembly module in a form made for rewriting.
+//!
+//! A function body is a flat array of 16-byte [`Op`]s in execution order, so an expression is a slice and no walk
+//! recurses. Items keep their ids from [`read`] to [`write`], which alone turns ids into indices.
+
+mod arena;
+mod body;
+mod code;
+mod edits;
+mod effects;
+mod ids;
+mod indices;
+pub mod liveness;
+mod module;
+mod names;
+mod numeric;
+mod op;
+mod opaque;
+mod opcodes;
+mod read;
+mod read_body;
+mod uses;
+mod write;
+mod write_body;
+mod write_names;
+
+pub use arena::Arena;
+pub use body::{Body, Handler, Scope};
+pub use code::Code;
+pub use edits::Edits;
+pub use effects::Effects;
+pub use ids::*;
+pub use module::*;
+pub use names::demangle;
+pub use numeric::{BinOp, Ty, UnOp};
+pub use op::{Access, MemArg, Op};
+pub use opaque::Opaque;
+pub use read::{FEATURES, ReadError, ReadOptions, read, validate};
+pub use wasmparser::{
+    BlockType, FuncType, GlobalType, HeapType, MemoryType, RefType, TableType, ValType, WasmFeatures as Features,
+};
+pub use write::{Encoded, EncodedFunc, WriteOptions, write};

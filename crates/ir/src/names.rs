@@ -1,0 +1,23 @@
+//! Names as people read them.
+
+use crate::{Item, Module};
+
+/// Demangles a Rust or C++ symbol, without Rust's hash. Anything else comes back as it is.
+pub fn demangle(symbol: &str) -> String {
+    if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
+        return format!("{rust:#}");
+    }
+    let cpp = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok());
+    cpp.flatten().unwrap_or_else(|| symbol.to_owned())
+}
+
+impl Module {
+    /// The item's demangled name, its import or export name, or else its kind and its index in the input.
+    pub fn display_name(&self, item: Item) -> String {
+        let import = || self.import(item).map(|import| format!("{}.{}", import.module, import.name));
+        let export = || self.exports.iter().find(|export| export.item == item).map(|export| export.name.clone());
+        let (kind, id) = item.kind_and_id();
+        let named = self.names.get(&item).map(|name| demangle(name));
+        named.or_else(import).or_else(export).unwrap_or_else(|| format!("{}[{id}]", Item::KINDS[kind]))
+    }
+}

@@ -1,0 +1,194 @@
+//! Validates a function and converts it in the same sweep.
+
+use crate::opaque::proposal;
+use crate::opcodes::decode_scalar;
+use crate::*;
+use wasmparser::{Catch, FuncValidator, FunctionBody, Operator, OperatorsReader, Result, ValidatorResources};
+
+/// A body whose `Opaque` ops still index its own list, since the module's cannot grow in parallel.
+pub(crate) struct Converted {
+    pub body: Body,
+    pub opaques: Vec<Opaque>,
+    pub features: Features,
+}
+
+pub(crate) struct BodyReader<'a> {
+    pub module: &'a Module,
+    /// For each type, the first that is equal to it.
+    pub canonical: &'a [TypeId],
+    pub options: ReadOptions,
+}
+
+struct Conversion<'a> {
+    reader: &'a BodyReader<'a>,
+    out: Converted,
+    /// The open scopes, outermost first.
+    open: Vec<Label>,
+}
+
+impl BodyReader<'_> {
+    pub fn read(&self, validator: &mut FuncValidator<ValidatorResources>, source: &FunctionBody) -> Result<Converted> {
+        let mut body = Body::new(self.module.signature_of(FuncId(validator.index())));
+        let mut locals = source.get_locals_reader()?;
+        for _ in 0..locals.get_count() {
+            let offset = locals.original_position();
+            let (count, ty) = locals.read()?;
+            validator.define_locals(offset, count, ty)?;
+            body.locals.extend(std::iter::repeat_n(ty, count as usize));
+        }
+        body.code = Code::with_capacity(source.as_bytes().len() / 2);
+        let out = Converted { body, opaques: Vec::new(), features: Features::empty() };
+        let mut conversion = Conversion { reader: self, out, open: vec![Label::FUNCTION] };
+
+        let mut operators = OperatorsReader::new(locals.get_binary_reader());
+        // After a terminator, the validator's depth at which code is reachable again.
+        let mut dead_until = None;
+        while !operators.eof() {
+            let (operator, offset) = operators.read_with_offset()?;
+            let depth = validator.control_stack_height();
+            validator.op(offset, &operator)?;
+            conversion.out.features |= proposal(&operator);
+            if dead_until.is_some_and(|until| until < depth || !ends_arm(&operator)) {
+                continue;
+            }
+            let op = conversion.convert(operator, validator)?;
+            dead_until = op.is_terminator().then_some(depth);
+            if !matches!(op, Op::Nop | Op::End(Label::FUNCTION)) {
+                conversion.out.body.code.push_from(op, self.options.origins.then_some(offset as u32));
+            }
+        }
+        operators.finish()?;
+        conversion.out.body.code.shrink_to_fit();
+        Ok(conversion.out)
+    }
+}
+
+fn ends_arm(operator: &Operator) -> bool {
+    use Operator::*;
+    matches!(operator, End | Else | Catch { .. } | CatchAll | Delegate { .. })
+}
+
+impl Conversion<'_> {
+    fn label(&self, depth: u32) -> Label {
+        self.open[self.open.len() - 1 - depth as usize]
+    }
+
+    fn ty(&self, index: u32) -> TypeId {
+        self.reader.canonical[index as usize]
+    }
+
+    fn open(&mut self, ty: BlockType, is_loop: bool) -> Label {
+        let scope = match ty {
+            BlockType::Empty => Scope::VOID,
+            BlockType::Type(ty) => Scope::yielding(ty),
+            BlockType::FuncType(index) => {
+                let signature = self.reader.module.signature(self.ty(index));
+                match (signature.params(), signature.results()) {
+                    ([], []) => Scope::VOID,
+                    ([], &[ty]) => Scope::yielding(ty),
+                    (params, results) => {
+                        let ty = BlockType::FuncType(self.ty(index).0);
+                        Scope { ty, params: params.len() as u16, results: results.len() as u16, is_loop }
+                    }
+                }
+            }
+        };
+        let label = self.out.body.add_scope(Scope { is_loop, ..scope });
+        self.open.push(label);
+        label
+    }
+
+    fn close(&mut self) -> Label {
+        self.open.pop().expect("the validator matched this end")
+    }
+
+    fn handler(&self, catch: Catch) -> Handler {
+        let (tag, passes_ref, depth) = match catch {
+            Catch::One { tag, label } => (Some(TagId(tag)), false, label),
+            Catch::OneRef { tag, label } => (Some(TagId(tag)), true, label),
+            Catch::All { label } => (None, false, label),
+            Catch::AllRef { label } => (None, true, label),
+        };
+        Handler { tag, passes_ref, target: self.label(depth) }
+    }
+
+    /// `validator` has just accepted `operator`.
+    #[inline]
+    fn convert(&mut self, operator: Operator, validator: &mut FuncValidator<ValidatorResources>) -> Result<Op> {
+        use Operator as O;
+        Ok(match operator {
+            O::Nop => Op::Nop,
+            O::Unreachable => Op::Unreachable,
+            O::Block { blockty } => Op::Block(self.open(blockty, false)),
+            O::Loop { blockty } => Op::Loop(self.open(blockty, true)),
+            O::If { blockty } => Op::If(self.open(blockty, false)),
+            O::Else => Op::Else(self.label(0)),
+            O::End => Op::End(self.close()),
+            O::Br { relative_depth } if self.label(relative_depth) == Label::FUNCTION => Op::Return,
+            O::Br { relative_depth } => Op::Br(self.label(relative_depth)),
+            O::BrIf { relative_depth } => Op::BrIf(self.label(relative_depth)),
+            O::BrTable { targets } => {
+                let depths = targets.targets().chain([Ok(targets.default())]);
+                let labels = depths.map(|depth| Ok(self.label(depth?))).collect::<Result<_>>()?;
+                Op::BrTable(self.out.body.add_jump_table(labels))
+            }
+            O::BrOnNull { relative_depth } => Op::BrOnNull(self.label(relative_depth)),
+            O::BrOnNonNull { relative_depth } => Op::BrOnNonNull(self.label(relative_depth)),
+            O::BrOnCast { relative_depth, from_ref_type, to_ref_type } => {
+                Op::BrOnCast(self.label(relative_depth), from_ref_type, to_ref_type)
+            }
+            O::BrOnCastFail { relative_depth, from_ref_type, to_ref_type } => {
+                Op::BrOnCastFail(self.label(relative_depth), from_ref_type, to_ref_type)
+            }
+            O::Return => Op::Return,
+            O::TryTable { try_table } => {
+                let handlers = try_table.catches.iter().map(|&catch| self.handler(catch)).collect();
+                self.out.body.handlers.push(handlers);
+                Op::TryTable(self.open(try_table.ty, false), HandlersId::new(self.out.body.handlers.len() - 1))
+            }
+            O::Try { blockty } => Op::Try(self.open(blockty, false)),
+            O::Catch { tag_index } => Op::Catch(self.label(0), Some(TagId(tag_index))),
+            O::CatchAll => Op::Catch(self.label(0), None),
+            O::Delegate { relative_depth } => Op::Delegate(self.close(), self.label(relative_depth)),
+            O::Throw { tag_index } => Op::Throw(TagId(tag_index)),
+            O::ThrowRef => Op::ThrowRef,
+            O::Rethrow { relative_depth } => Op::Rethrow(self.label(relative_depth)),
+            O::Call { function_index } => Op::Call(FuncId(function_index)),
+            O::CallIndirect { type_index, table_index } => Op::CallIndirect(self.ty(type_index), TableId(table_index)),
+            O::CallRef { type_index } => Op::CallRef(self.ty(type_index)),
+            O::ReturnCall { function_index } => Op::ReturnCall(FuncId(function_index)),
+            O::ReturnCallIndirect { type_index, table_index } => {
+                Op::ReturnCallIndirect(self.ty(type_index), TableId(table_index))
+            }
+            O::ReturnCallRef { type_index } => Op::ReturnCallRef(self.ty(type_index)),
+            O::Drop => Op::Drop,
+            O::Select => Op::Select(None),
+            O::TypedSelect { ty } => Op::Select(ty.is_reference_type().then_some(ty)),
+            O::LocalGet { local_index } => Op::LocalGet(Local(local_index)),
+            O::LocalSet { local_index } => Op::LocalSet(Local(local_index)),
+            O::LocalTee { local_index } => Op::LocalTee(Local(local_index)),
+            O::GlobalGet { global_index } => Op::GlobalGet(GlobalId(global_index)),
+            O::GlobalSet { global_index } => Op::GlobalSet(GlobalId(global_index)),
+            O::I32Const { value } => Op::i32(value),
+            O::I64Const { value } => Op::Const(Ty::I64, value),
+            O::F32Const { value } => Op::Const(Ty::F32, (value.bits() as i32).into()),
+            O::F64Const { value } => Op::Const(Ty::F64, value.bits() as i64),
+            O::RefNull { hty } => Op::RefNull(hty),
+            O::RefFunc { function_index } => Op::RefFunc(FuncId(function_index)),
+            O::MemorySize { mem } => Op::MemorySize(MemoryId(mem)),
+            O::MemoryGrow { mem } => Op::MemoryGrow(MemoryId(mem)),
+            O::MemoryFill { mem } => Op::MemoryFill(MemoryId(mem)),
+            O::MemoryCopy { dst_mem, src_mem } => Op::MemoryCopy(MemoryId(dst_mem), MemoryId(src_mem)),
+            O::MemoryInit { data_index, mem } => Op::MemoryInit(DataId(data_index), MemoryId(mem)),
+            O::DataDrop { data_index } => Op::DataDrop(DataId(data_index)),
+            _ => decode_scalar(&operator).unwrap_or_else(|| self.opaque(operator, validator)),
+        })
+    }
+
+    fn opaque(&mut self, operator: Operator, validator: &mut FuncValidator<ValidatorResources>) -> Op {
+        let (pops, pushes) = operator.operator_arity(&validator.visitor(0)).expect("the operator is valid");
+        let result = validator.get_operand_type(0).flatten().filter(|ty| pushes == 1 && !ty.is_reference_type());
+        self.out.opaques.push(Opaque::new(operator, (pops as usize, pushes as usize), result));
+        Op::Opaque(OpaqueId::new(self.out.opaques.len() - 1))
+    }
+}

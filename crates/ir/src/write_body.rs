@@ -1,0 +1,174 @@
+//! Encodes one function.
+
+use crate::indices::{MapIndices, valid};
+use crate::opcodes::encode_scalar;
+use crate::*;
+use wasm_encoder::{Catch, Encode, Ieee32, Ieee64, Instruction, reencode::Reencode};
+
+#[derive(Default)]
+pub(crate) struct EncodedBody {
+    pub bytes: Vec<u8>,
+    /// For each op that has an origin, its offset in `bytes` and in the input.
+    pub origins: Vec<(u32, u32)>,
+    /// The targets of `ref.func`, which the module has to declare.
+    pub referenced: Vec<FuncId>,
+    pub names_data: bool,
+}
+
+struct BodyWriter<'a> {
+    module: &'a Module,
+    body: &'a Body,
+    indices: &'a ItemMap<u32>,
+    /// For each open label, the number of scopes around it.
+    levels: Vec<u32>,
+    level: u32,
+}
+
+pub(crate) fn write_body(module: &Module, func: FuncId, indices: &ItemMap<u32>) -> EncodedBody {
+    let body = &module.bodies[func];
+    let mut writer = BodyWriter { module, body, indices, levels: vec![0; body.scopes.len()], level: 0 };
+    let mut out = EncodedBody { bytes: Vec::with_capacity(body.code.len() * 5 / 2 + 8), ..EncodedBody::default() };
+
+    let runs = || body.locals[module.signature_of(func).params().len()..].chunk_by(|a, b| a == b);
+    runs().count().encode(&mut out.bytes);
+    for run in runs() {
+        run.len().encode(&mut out.bytes);
+        valid(writer.mapped().val_type(run[0])).encode(&mut out.bytes);
+    }
+    for (at, &op) in body.code.iter().enumerate() {
+        out.origins.extend(body.code.origin(at).map(|origin| (out.bytes.len() as u32, origin)));
+        match op {
+            Op::RefFunc(func) => out.referenced.push(func),
+            Op::MemoryInit(..) | Op::DataDrop(_) => out.names_data = true,
+            Op::Opaque(id) => {
+                out.names_data |= module.opaques[id].uses.iter().any(|item| matches!(item, Item::Data(_)))
+            }
+            _ => {}
+        }
+        writer.instruction(op).encode(&mut out.bytes);
+    }
+    Instruction::End.encode(&mut out.bytes);
+    out
+}
+
+impl<'a> BodyWriter<'a> {
+    fn mapped(&self) -> MapIndices<impl FnMut(Item) -> u32> {
+        MapIndices(|item| self.indices[item])
+    }
+
+    fn depth(&self, label: Label) -> u32 {
+        self.level - self.levels[label]
+    }
+
+    fn open(&mut self, label: Label) -> wasm_encoder::BlockType {
+        self.level += 1;
+        self.levels[label] = self.level;
+        valid(self.mapped().block_type(self.body.scopes[label].ty))
+    }
+
+    fn catch(&self, handler: &Handler) -> Catch {
+        let label = self.depth(handler.target);
+        match (handler.tag.map(|tag| self.indices[Item::Tag(tag)]), handler.passes_ref) {
+            (Some(tag), false) => Catch::One { tag, label },
+            (Some(tag), true) => Catch::OneRef { tag, label },
+            (None, false) => Catch::All { label },
+            (None, true) => Catch::AllRef { label },
+        }
+    }
+
+    fn ref_type(&self, ty: RefType) -> wasm_encoder::RefType {
+        valid(self.mapped().ref_type(ty))
+    }
+
+    #[inline]
+    fn instruction(&mut self, op: Op) -> Instruction<'a> {
+        use Instruction as I;
+        let indices = self.indices;
+        let func = |id| indices[Item::Func(id)];
+        let ty = |id| indices[Item::Type(id)];
+        let table = |id| indices[Item::Table(id)];
+        let memory = |id| indices[Item::Memory(id)];
+        match op {
+            Op::Nop => I::Nop,
+            Op::Unreachable => I::Unreachable,
+            Op::Block(label) => I::Block(self.open(label)),
+            Op::Loop(label) => I::Loop(self.open(label)),
+            Op::If(label) => I::If(self.open(label)),
+            Op::Else(_) => I::Else,
+            Op::End(_) => {
+                self.level -= 1;
+                I::End
+            }
+            Op::Br(label) => I::Br(self.depth(label)),
+            Op::BrIf(label) => I::BrIf(self.depth(label)),
+            Op::BrTable(id) => {
+                let (default, cases) = self.body.jump_tables[id].split_last().expect("a jump table has a default");
+                I::BrTable(cases.iter().map(|&case| self.depth(case)).collect(), self.depth(*default))
+            }
+            Op::BrOnNull(label) => I::BrOnNull(self.depth(label)),
+            Op::BrOnNonNull(label) => I::BrOnNonNull(self.depth(label)),
+            Op::BrOnCast(label, from, to) => I::BrOnCast {
+                relative_depth: self.depth(label),
+                from_ref_type: self.ref_type(from),
+                to_ref_type: self.ref_type(to),
+            },
+            Op::BrOnCastFail(label, from, to) => I::BrOnCastFail {
+                relative_depth: self.depth(label),
+                from_ref_type: self.ref_type(from),
+                to_ref_type: self.ref_type(to),
+            },
+            Op::Return => I::Return,
+            Op::TryTable(label, handlers) => {
+                let catches = self.body.handlers[handlers].iter().map(|handler| self.catch(handler)).collect();
+                I::TryTable(self.open(label), catches)
+            }
+            Op::Try(label) => I::Try(self.open(label)),
+            Op::Catch(_, Some(tag)) => I::Catch(indices[Item::Tag(tag)]),
+            Op::Catch(_, None) => I::CatchAll,
+            Op::Delegate(_, target) => {
+                self.level -= 1;
+                I::Delegate(self.depth(target))
+            }
+            Op::Throw(tag) => I::Throw(indices[Item::Tag(tag)]),
+            Op::ThrowRef => I::ThrowRef,
+            Op::Rethrow(label) => I::Rethrow(self.depth(label)),
+            Op::Call(id) => I::Call(func(id)),
+            Op::CallIndirect(of, from) => I::CallIndirect { type_index: ty(of), table_index: table(from) },
+            Op::CallRef(of) => I::CallRef(ty(of)),
+            Op::ReturnCall(id) => I::ReturnCall(func(id)),
+            Op::ReturnCallIndirect(of, from) => I::ReturnCallIndirect { type_index: ty(of), table_index: table(from) },
+            Op::ReturnCallRef(of) => I::ReturnCallRef(ty(of)),
+            Op::Drop => I::Drop,
+            Op::Select(None) => I::Select,
+            Op::Select(Some(ty)) => I::TypedSelect(valid(self.mapped().val_type(ty))),
+            Op::LocalGet(local) => I::LocalGet(local.0),
+            Op::LocalSet(local) => I::LocalSet(local.0),
+            Op::LocalTee(local) => I::LocalTee(local.0),
+            Op::GlobalGet(global) => I::GlobalGet(indices[Item::Global(global)]),
+            Op::GlobalSet(global) => I::GlobalSet(indices[Item::Global(global)]),
+            Op::Const(ty, bits) | Op::Address(ty, bits, _) => match ty {
+                Ty::I32 => I::I32Const(bits as i32),
+                Ty::I64 => I::I64Const(bits),
+                Ty::F32 => I::F32Const(Ieee32::new(bits as u32)),
+                Ty::F64 => I::F64Const(Ieee64::new(bits as u64)),
+            },
+            Op::RefNull(ty) => I::RefNull(valid(self.mapped().heap_type(ty))),
+            Op::RefFunc(id) => I::RefFunc(func(id)),
+            Op::MemorySize(id) => I::MemorySize(memory(id)),
+            Op::MemoryGrow(id) => I::MemoryGrow(memory(id)),
+            Op::MemoryFill(id) => I::MemoryFill(memory(id)),
+            Op::MemoryCopy(to, from) => I::MemoryCopy { dst_mem: memory(to), src_mem: memory(from) },
+            Op::MemoryInit(data, to) => I::MemoryInit { data_index: indices[Item::Data(data)], mem: memory(to) },
+            Op::DataDrop(data) => I::DataDrop(indices[Item::Data(data)]),
+            Op::Opaque(id) => valid(self.mapped().instruction(self.module.opaques[id].operator())),
+            Op::Unary(..) | Op::Binary(..) | Op::Load(..) | Op::Store(..) => {
+                encode_scalar(op, |at| wasm_encoder::MemArg {
+                    offset: at.offset.into(),
+                    align: at.align_log2.into(),
+                    target: wasm_encoder::MemArgTarget::Memory(memory(at.memory())),
+                    ordering: None,
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Sizes by section, function and data; who retains what; diffs; budgets.

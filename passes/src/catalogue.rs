@@ -1,0 +1,36 @@
+//! Every pass, with its name.
+
+use crate::{Settings, module};
+use ir::{Body, FuncId, Module};
+
+#[derive(Debug)]
+pub struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub(crate) run: Run,
+}
+
+/// A pass returns whether it changed anything.
+#[derive(Debug)]
+pub(crate) enum Run {
+    Module(fn(&mut Module, &Settings) -> bool),
+    /// Runs on the bodies in parallel, and again only on those that have changed since.
+    Function(fn(&Module, FuncId, &mut Body) -> bool),
+}
+
+impl Pass {
+    pub fn named(name: &str) -> Option<&'static Pass> {
+        PASSES.iter().copied().find(|pass| pass.name == name)
+    }
+}
+
+macro_rules! passes {
+    ($($constant:ident $name:literal $kind:ident($run:path) $summary:literal,)*) => {
+        $(pub(crate) static $constant: Pass = Pass { name: $name, summary: $summary, run: Run::$kind($run) };)*
+        pub static PASSES: &[&Pass] = &[$(&$constant),*];
+    };
+}
+
+passes! {
+    DCE "dce" Module(module::dce::run) "Removes the items that nothing can reach",
+}

@@ -1,0 +1,10 @@
+//! The optimization passes. Each is one file, and can run alone by name.
+
+mod catalogue;
+mod module;
+mod pipeline;
+mod runner;
+
+pub use catalogue::{PASSES, Pass};
+pub use pipeline::minify;
+pub use runner::{Level, Observer, Runner, Settings};

@@ -1,0 +1,3 @@
+//! Passes over the whole module.
+
+pub(crate) mod dce;
