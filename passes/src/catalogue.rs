@@ -19,6 +19,15 @@ pub(crate) enum Run {
 }
 
 impl Pass {
+    /// A module pass that is defined elsewhere, so that a [`Runner`](crate::Runner) can skip, time and watch it.
+    pub const fn new(name: &'static str, summary: &'static str, run: fn(&mut Module, &Settings) -> bool) -> Pass {
+        Pass { name, summary, run: Run::Module(run) }
+    }
+
+    pub fn is_per_function(&self) -> bool {
+        matches!(self.run, Run::Function(_))
+    }
+
     pub fn named(name: &str) -> Option<&'static Pass> {
         PASSES.iter().copied().find(|pass| pass.name == name)
     }

@@ -6,5 +6,5 @@ mod pipeline;
 mod runner;
 
 pub use catalogue::{PASSES, Pass};
-pub use pipeline::minify;
-pub use runner::{Level, Observer, Runner, Settings};
+pub use pipeline::{minify, simplify};
+pub use runner::{Allowance, FuncPanic, Level, Observer, Runner, Settings};

@@ -1,7 +1,9 @@
 //! Runs passes, and lets the caller skip, time and watch them.
 
 use crate::catalogue::{PASSES, Pass, Run};
-use ir::Module;
+use ir::{Body, FuncId, Id, Module};
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,13 +23,30 @@ pub struct Settings {
     pub skipped: Vec<&'static Pass>,
 }
 
+/// How much of a pass may run. The module is valid whatever is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Allowance {
+    Whole,
+    /// The functions whose ids are below this. A module pass runs whole.
+    FuncsBelow(usize),
+    Nothing,
+}
+
 pub trait Observer {
-    fn before_pass(&mut self, _pass: &'static Pass) {}
+    fn before_pass(&mut self, _pass: &'static Pass) -> Allowance {
+        Allowance::Whole
+    }
     fn after_pass(&mut self, _pass: &'static Pass, _module: &Module, _changed: bool, _took: Duration) {}
 }
 
 /// Observes nothing.
 impl Observer for () {}
+
+/// The payload with which a function pass panics.
+pub struct FuncPanic {
+    pub func: FuncId,
+    pub cause: Box<dyn Any + Send>,
+}
 
 pub struct Runner<'a> {
     pub settings: &'a Settings,
@@ -44,20 +63,35 @@ impl<'a> Runner<'a> {
         if self.settings.skipped.iter().any(|skipped| skipped.name == pass.name) {
             return false;
         }
-        self.observer.before_pass(pass);
+        let limit = match self.observer.before_pass(pass) {
+            Allowance::Whole => usize::MAX,
+            Allowance::FuncsBelow(limit) => limit,
+            Allowance::Nothing => return false,
+        };
         let started = Instant::now();
         let changed = match pass.run {
             Run::Module(run) => run(module, self.settings),
             Run::Function(run) => {
                 let bit = 1 << PASSES.iter().take_while(|other| other.name != pass.name).count();
                 module.edit_bodies(|module, func, body| {
-                    let unsettled = body.settled & bit == 0;
-                    body.settled |= bit;
-                    unsettled && run(module, func, body)
+                    let is_due = func.index() < limit && body.settled & bit == 0;
+                    is_due && run_on_body(run, bit, module, func, body)
                 })
             }
         };
         self.observer.after_pass(pass, module, changed, started.elapsed());
         changed
     }
+}
+
+fn run_on_body(
+    run: fn(&Module, FuncId, &mut Body) -> bool,
+    settled_bit: u32,
+    module: &Module,
+    func: FuncId,
+    body: &mut Body,
+) -> bool {
+    body.settled |= settled_bit;
+    catch_unwind(AssertUnwindSafe(|| run(module, func, body)))
+        .unwrap_or_else(|cause| resume_unwind(Box::new(FuncPanic { func, cause })))
 }
