@@ -1,10 +1,55 @@
-//! A post-link optimizer for WebAssembly.
+//! A post-link optimizer for WebAssembly. It runs a module's start-up code at build time, turns the state into data
+//! segments, removes what start-up alone kept alive, and minifies the rest.
+//!
+//! ```
+//! let input = br#"(module (func $unused) (func (export "answer") (result i32) i32.const 42))"#;
+//! let optimized = wasm_preexec::optimize(input, &wasm_preexec::Options::default())?;
+//! assert!(optimized.bytes.len() < wasm_preexec::to_binary(input)?.len());
+//! # Ok::<(), wasm_preexec::Error>(())
+//! ```
+//!
+//! The library prints nothing and writes no file. Turn off the default `cli` feature to build it without the command
+//! line's dependencies.
 
-pub fn optimize(input: &[u8]) -> Result<Vec<u8>, ir::ReadError> {
-    let mut module = ir::read(input, ir::ReadOptions::default())?;
-    module.customs.clear();
-    passes::minify(&mut module, &mut passes::Runner::new(&passes::Settings::default(), &mut ()));
-    let output = ir::write(&module, ir::WriteOptions::default()).bytes;
-    ir::validate(&output)?;
-    Ok(output)
+#![warn(missing_docs)]
+
+mod customs;
+mod error;
+mod input;
+mod options;
+mod pipeline;
+mod report;
+mod steps;
+
+pub use error::Error;
+pub use input::to_binary;
+pub use options::{Level, Options};
+pub use passes::Allowance;
+pub use report::{Report, SectionChange};
+pub use size;
+pub use steps::{Observer, Step};
+
+/// The result of [`optimize`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimized {
+    /// The validated binary.
+    pub bytes: Vec<u8>,
+    /// What was done.
+    pub report: Report,
+}
+
+/// Optimizes a module or component, given in the binary or the text format.
+///
+/// The same input and options give the same bytes on any machine. The work runs on rayon's current thread pool.
+pub fn optimize(input: &[u8], options: &Options) -> Result<Optimized, Error> {
+    optimize_observed(input, options, &mut ())
+}
+
+/// Like [`optimize`], and tells `observer` of each step.
+pub fn optimize_observed(input: &[u8], options: &Options, observer: &mut dyn Observer) -> Result<Optimized, Error> {
+    let input = to_binary(input)?;
+    let mut optimized = pipeline::optimize_module(&input, options, observer)?;
+    optimized.report.compare_sections(&input, &optimized.bytes);
+    Ok(optimized)
 }

@@ -1,0 +1,104 @@
+//! The main command: optimizes one file.
+
+use crate::files;
+use crate::summary::{Sizes, Summary};
+use crate::watch::Watch;
+use anyhow::{Context, Result, anyhow, ensure};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use wasm_preexec::{Error, Optimized, Options, Step};
+
+#[derive(clap::Args, Default)]
+pub struct Arguments {
+    /// A module or component, binary or text; - reads standard input
+    #[arg(required = true, value_hint = clap::ValueHint::FilePath)]
+    pub input: Option<PathBuf>,
+
+    /// Where to write the result, which may be the input; - is standard output. Without it, only report
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// Write the text format, to standard output if there is no -o
+    #[arg(short = 'S', long)]
+    pub emit_text: bool,
+
+    /// Print no report
+    #[arg(short, long)]
+    pub quiet: bool,
+
+    /// Print the report as JSON, on standard output unless the module goes there
+    #[arg(long, conflicts_with = "quiet")]
+    pub json: bool,
+
+    #[command(flatten)]
+    pub options: Options,
+
+    /// Print the time that each pass took
+    #[arg(long, help_heading = "Passes")]
+    pub time_passes: bool,
+
+    /// Print a unified diff of the text after each pass
+    #[arg(long, help_heading = "Passes")]
+    pub print_diff: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let input_path = arguments.input.as_deref().context("no input file")?;
+    let output_path = arguments.output.as_deref().or(arguments.emit_text.then_some(Path::new("-")));
+    let to_stdout = output_path.is_some_and(files::is_stdio);
+    ensure!(
+        !to_stdout || arguments.emit_text || !std::io::stdout().is_terminal(),
+        "a binary module would garble the terminal: add -S for text, or name a file with -o"
+    );
+    let name = files::input_name(input_path);
+    let source = files::read(input_path)?;
+    let input = wasm_preexec::to_binary(&source).with_context(|| name.clone())?;
+
+    let mut watch = Watch::new(arguments);
+    let measure = |bytes: &[u8]| (!arguments.quiet).then(|| Sizes::of(bytes));
+    let (optimized, before) =
+        alongside(|| wasm_preexec::optimize_observed(&input, &arguments.options, &mut watch), || measure(&input));
+    let timings = watch.finish();
+    let optimized = optimized.map_err(with_advice).with_context(|| name.clone())?;
+    let (written, after) = alongside(
+        || output_path.map_or(Ok(()), |path| write(path, &optimized, arguments)),
+        || measure(&optimized.bytes),
+    );
+    written?;
+
+    let summary = Summary { before, after, report: &optimized.report, timings };
+    if !arguments.json {
+        let width = terminal_size::terminal_size_of(std::io::stderr()).map(|(width, _)| width);
+        files::print_to_stderr(&summary.document(&name, output_path).for_terminal(width));
+    } else if to_stdout {
+        files::print_to_stderr(&summary.json());
+    } else {
+        files::print(&summary.json())?;
+    }
+    Ok(())
+}
+
+/// Runs `main` on this thread, and `aside` on any that is idle.
+fn alongside<A, B: Default + Send>(main: impl FnOnce() -> A, aside: impl FnOnce() -> B + Send) -> (A, B) {
+    let mut second = B::default();
+    let first = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| second = aside());
+        main()
+    });
+    (first, second)
+}
+
+fn write(path: &Path, optimized: &Optimized, arguments: &Arguments) -> Result<()> {
+    let text = arguments.emit_text.then(|| wasmprinter::print_bytes(&optimized.bytes)).transpose()?;
+    files::write_all(&[(path, text.as_ref().map_or(&optimized.bytes, |text| text.as_bytes()))])
+}
+
+fn with_advice(error: Error) -> anyhow::Error {
+    match error {
+        Error::Internal { step, .. } if Step::optional().any(|optional| optional == step) => {
+            anyhow!("{error}; nothing was written, and --skip-pass {step} gets around this bug")
+        }
+        Error::Internal { .. } => anyhow!("{error}; nothing was written, and --bisect true finds the pass to skip"),
+        _ => error.into(),
+    }
+}

@@ -1,0 +1,53 @@
+//! Why a module could not be optimized.
+
+/// Why a module could not be optimized. Each prints as one line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input is in neither the binary nor the text format.
+    #[error("not WebAssembly: {0}")]
+    NotWasm(&'static str),
+    /// The input is text that does not parse.
+    #[error("invalid text: {0}")]
+    Text(String),
+    /// The input is malformed, cut short or ill-typed, or uses a proposal that is not read.
+    #[error("invalid module: {message} (at offset {offset:#x})")]
+    Invalid {
+        /// What is wrong.
+        message: String,
+        /// Where in the binary.
+        offset: u64,
+    },
+    /// The input is valid, but optimizing it would break it or is past a limit.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The options ask for what cannot be done to this module.
+    #[error("{0}")]
+    Options(String),
+    /// A bug in the optimizer.
+    #[error("internal error in {step}{}: {message}", function.as_ref().map(|name| format!(", in function {name}")).unwrap_or_default())]
+    Internal {
+        /// The step that was running.
+        step: crate::Step,
+        /// The function that the step was working on, if it takes one at a time.
+        function: Option<String>,
+        /// What went wrong.
+        message: String,
+    },
+}
+
+impl From<wasmparser::Error> for Error {
+    fn from(error: wasmparser::Error) -> Error {
+        let message = error.message().split_whitespace().collect::<Vec<_>>().join(" ");
+        Error::Invalid { message, offset: error.offset() as u64 }
+    }
+}
+
+impl From<ir::ReadError> for Error {
+    fn from(error: ir::ReadError) -> Error {
+        match error {
+            ir::ReadError::Invalid(error) => error.into(),
+            _ => Error::Unsupported(error.to_string()),
+        }
+    }
+}

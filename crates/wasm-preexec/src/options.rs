@@ -1,0 +1,85 @@
+//! What the caller can choose. The doc comments are also the command line's help.
+
+use crate::Step;
+
+/// How hard to optimize, and for what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Level {
+    /// `-O0`: only re-encodes the module.
+    None,
+    /// `-O1` to `-O4`: shrinks, but adds no call to a path that may be hot.
+    Speed,
+    /// `-O`, `-Os` and `-Oz`: shrinks as far as it can.
+    #[default]
+    Size,
+}
+
+impl std::str::FromStr for Level {
+    type Err = &'static str;
+
+    fn from_str(level: &str) -> Result<Level, Self::Err> {
+        match level {
+            "0" => Ok(Level::None),
+            "1" | "2" | "3" | "4" => Ok(Level::Speed),
+            "s" | "z" => Ok(Level::Size),
+            _ => Err("the levels are 0 to 4, s and z"),
+        }
+    }
+}
+
+/// The settings of [`optimize`](crate::optimize). The default is that of the command line.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
+pub struct Options {
+    /// s or z: smallest; 1 to 4: small, with no calls added to hot paths; 0: only re-encode
+    #[cfg_attr(feature = "cli", arg(short = 'O', default_value = "z"))]
+    pub level: Level,
+
+    /// Keep names and debug information
+    #[cfg_attr(feature = "cli", arg(short = 'g', long))]
+    pub debug_info: bool,
+
+    /// Promise that an imported memory holds only zeros when the module is instantiated
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub zero_filled_memory: bool,
+
+    /// Also drop this custom section, such as target_features
+    #[cfg_attr(feature = "cli", arg(long = "strip-section", value_name = "NAME"))]
+    pub stripped_sections: Vec<String>,
+
+    /// Run no start-up code at build time
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub no_preexec: bool,
+
+    /// Run only these passes, in this order
+    #[cfg_attr(feature = "cli", arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Passes"))]
+    pub passes: Option<Vec<Step>>,
+
+    /// Leave a pass out
+    #[cfg_attr(
+        feature = "cli",
+        arg(long = "skip-pass", value_name = "PASS", value_delimiter = ',', help_heading = "Passes")
+    )]
+    pub skipped: Vec<Step>,
+}
+
+impl Options {
+    /// The steps between reading and writing.
+    pub(crate) fn plan(&self) -> Vec<Step> {
+        let mut steps = match (&self.passes, self.level) {
+            (Some(passes), _) => passes.clone(),
+            (None, Level::None) => Vec::new(),
+            (None, _) => vec![Step::Preexec, Step::SeeThrough, Step::Minify],
+        };
+        steps.retain(|&step| !(self.skipped.contains(&step) || self.no_preexec && step == Step::Preexec));
+        steps
+    }
+
+    pub(crate) fn pass_settings(&self) -> passes::Settings {
+        passes::Settings {
+            level: if self.level == Level::Speed { passes::Level::Speed } else { passes::Level::Size },
+            zero_filled_memory: self.zero_filled_memory,
+            skipped: self.skipped.iter().filter_map(|step| step.pass()).collect(),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The pipeline: read, pre-execute, see through memory, minify, write, validate.
+
+use crate::steps::Tracker;
+use crate::{Allowance, Error, Observer, Optimized, Options, Report, Step, customs};
+use ir::Module;
+use passes::Runner;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub(crate) fn optimize_module(
+    input: &[u8],
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Optimized, Error> {
+    let mut run =
+        Run { options, tracker: Tracker::new(observer), module: Module::default(), report: Report::default() };
+    let outcome = catch_unwind(AssertUnwindSafe(|| run.all(input)));
+    let bytes = outcome.unwrap_or_else(|panic| Err(run.tracker.blame(&run.module, panic)))?;
+
+    let may_grow = options.passes.is_some() || run.tracker.limited;
+    if may_grow || size_without_customs(&bytes) <= size_without_customs(input) {
+        return Ok(Optimized { bytes, report: run.report });
+    }
+    Ok(unchanged(input, options))
+}
+
+struct Run<'a> {
+    options: &'a Options,
+    tracker: Tracker<'a>,
+    module: Module,
+    report: Report,
+}
+
+impl Run<'_> {
+    fn all(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
+        self.tracker.begin(Step::Read);
+        self.read(input)?;
+        self.tracker.end(Some(&self.module));
+
+        for step in self.options.plan() {
+            self.transform(step)?;
+        }
+
+        self.tracker.begin(Step::Write);
+        let output = self.write();
+        self.tracker.end(None);
+
+        self.tracker.begin(Step::Validate);
+        ir::validate(&output).map_err(|error| Error::Internal {
+            step: Step::Validate,
+            function: None,
+            message: format!("the output is invalid: {error}"),
+        })?;
+        self.tracker.end(None);
+        Ok(output)
+    }
+
+    fn read(&mut self, input: &[u8]) -> Result<(), Error> {
+        self.module = ir::read(input, ir::ReadOptions::default())?;
+        customs::check_finished(&self.module)?;
+        // Whatever reads a section that is tied to the code has to come before this.
+        self.module.customs.retain(|custom| customs::is_copied(&custom.name, self.options));
+        Ok(())
+    }
+
+    fn transform(&mut self, step: Step) -> Result<(), Error> {
+        let (module, settings) = (&mut self.module, self.options.pass_settings());
+        if let Step::Pass(pass) = step {
+            Runner::new(&settings, &mut self.tracker).run(pass, module);
+            return Ok(());
+        }
+        if self.tracker.begin(step) == Allowance::Nothing {
+            return Ok(());
+        }
+        let runner = &mut Runner::new(&settings, &mut self.tracker);
+        match step {
+            Step::Preexec => {}
+            Step::SeeThrough => {}
+            Step::Minify => passes::minify(module, runner),
+            _ => return Err(Error::Options(format!("{step} is not a pass"))),
+        }
+        self.tracker.end(Some(module));
+        Ok(())
+    }
+
+    fn write(&mut self) -> Vec<u8> {
+        let encoded = ir::write(&self.module, ir::WriteOptions { names: self.options.debug_info });
+        self.module = Module::default();
+        encoded.bytes
+    }
+}
+
+fn size_without_customs(module: &[u8]) -> usize {
+    size::sections(module).filter(|section| !section.is_custom()).map(|section| section.range.len()).sum()
+}
+
+/// The input's own code and data, to which its debug information still applies.
+fn unchanged(input: &[u8], options: &Options) -> Optimized {
+    let mut bytes = wasm_encoder::Module::HEADER.to_vec();
+    for section in size::sections(input) {
+        let is_debug_info = section.name == "name" || section.name.starts_with(".debug_");
+        if !section.is_custom() || customs::is_copied(section.name, options) || options.debug_info && is_debug_info {
+            bytes.extend(&input[section.range]);
+        }
+    }
+    let note = "the input's code and data are kept as they are, since the rewritten ones were no smaller";
+    Optimized { bytes, report: Report { notes: vec![note.into()], ..Report::default() } }
+}

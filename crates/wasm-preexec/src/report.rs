@@ -1,0 +1,37 @@
+//! What a run did.
+
+use serde::Serialize;
+
+/// What a run did. It serializes to the JSON of `--json`, less the compressed sizes.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Sizes by section, which add up to those of the files.
+    pub sections: Vec<SectionChange>,
+    /// What else the user should know, a sentence each.
+    pub notes: Vec<String>,
+}
+
+/// The bytes of all sections of one kind.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SectionChange {
+    /// `code`, `data`, `custom name` and so on.
+    pub name: String,
+    /// In the input.
+    pub before: u64,
+    /// In the output, where 0 means dropped.
+    pub after: u64,
+}
+
+impl Report {
+    pub(crate) fn compare_sections(&mut self, input: &[u8], output: &[u8]) {
+        let (before, after) = (size::section_sizes(input), size::section_sizes(output));
+        let names = before.keys().chain(after.keys().filter(|&name| !before.contains_key(name)));
+        let change = |name: &String| {
+            let [before, after] = [&before, &after].map(|sizes| sizes.get(name).copied().unwrap_or(0));
+            SectionChange { name: name.clone(), before, after }
+        };
+        self.sections = names.map(change).collect();
+        self.sections.sort_by_key(|section| section.name.starts_with("custom "));
+    }
+}
