@@ -24,6 +24,9 @@ pub enum Error {
     /// The options ask for what cannot be done to this module.
     #[error("{0}")]
     Options(String),
+    /// Pre-execution was asked for what it could not do.
+    #[error(transparent)]
+    Preexec(Box<crate::PreexecError>),
     /// A bug in the optimizer.
     #[error("internal error in {step}{}: {message}", function.as_ref().map(|name| format!(", in function {name}")).unwrap_or_default())]
     Internal {
@@ -40,6 +43,12 @@ impl From<wasmparser::Error> for Error {
     fn from(error: wasmparser::Error) -> Error {
         let message = error.message().split_whitespace().collect::<Vec<_>>().join(" ");
         Error::Invalid { message, offset: error.offset() as u64 }
+    }
+}
+
+impl From<crate::PreexecError> for Error {
+    fn from(error: crate::PreexecError) -> Error {
+        Error::Preexec(Box::new(error))
     }
 }
 

@@ -26,6 +26,9 @@ pub use input::to_binary;
 pub use options::{Level, Options};
 pub use passes::Allowance;
 pub use report::{Report, SectionChange};
+pub use sandbox::{
+    Baked, EntryReport, Error as PreexecError, Frozen, Options as PreexecOptions, Report as PreexecReport, Stop,
+};
 pub use size;
 pub use steps::{Observer, Step};
 

@@ -1,14 +1,16 @@
 //! What the caller can choose. The doc comments are also the command line's help.
 
-use crate::Step;
+use crate::{Error, PreexecOptions, Step};
 
 /// How hard to optimize, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Level {
     /// `-O0`: only re-encodes the module.
     None,
-    /// `-O1` to `-O4`: shrinks, but adds no call to a path that may be hot.
+    /// `-O1`: shrinks, but adds no call to a path that may be hot.
     Speed,
+    /// `-O2` to `-O4`: like `Speed`, and bakes whatever makes start-up faster, even if the module grows.
+    StartUp,
     /// `-O`, `-Os` and `-Oz`: shrinks as far as it can.
     #[default]
     Size,
@@ -20,7 +22,8 @@ impl std::str::FromStr for Level {
     fn from_str(level: &str) -> Result<Level, Self::Err> {
         match level {
             "0" => Ok(Level::None),
-            "1" | "2" | "3" | "4" => Ok(Level::Speed),
+            "1" => Ok(Level::Speed),
+            "2" | "3" | "4" => Ok(Level::StartUp),
             "s" | "z" => Ok(Level::Size),
             _ => Err("the levels are 0 to 4, s and z"),
         }
@@ -31,7 +34,7 @@ impl std::str::FromStr for Level {
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
 pub struct Options {
-    /// s or z: smallest; 1 to 4: small, with no calls added to hot paths; 0: only re-encode
+    /// s or z: smallest; 1: no calls added to hot paths; 2 to 4: also the fastest start-up; 0: only re-encode
     #[cfg_attr(feature = "cli", arg(short = 'O', default_value = "z"))]
     pub level: Level,
 
@@ -61,23 +64,49 @@ pub struct Options {
         arg(long = "skip-pass", value_name = "PASS", value_delimiter = ',', help_heading = "Passes")
     )]
     pub skipped: Vec<Step>,
+
+    /// Which start-up code runs at build time, and what it may see.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub preexec: PreexecOptions,
 }
 
 impl Options {
     /// The steps between reading and writing.
-    pub(crate) fn plan(&self) -> Vec<Step> {
+    pub(crate) fn plan(&self) -> Result<Vec<Step>, Error> {
         let mut steps = match (&self.passes, self.level) {
             (Some(passes), _) => passes.clone(),
             (None, Level::None) => Vec::new(),
             (None, _) => vec![Step::Preexec, Step::SeeThrough, Step::Minify],
         };
         steps.retain(|&step| !(self.skipped.contains(&step) || self.no_preexec && step == Step::Preexec));
-        steps
+        if !steps.contains(&Step::Preexec) && self.depends_on_preexec() {
+            let conflict =
+                "--snapshot, --strict, --rename-func and --drop-init-func need pre-execution, which is turned off";
+            return Err(Error::Options(conflict.into()));
+        }
+        Ok(steps)
+    }
+
+    /// Whether a host will count on what pre-execution does.
+    pub(crate) fn depends_on_preexec(&self) -> bool {
+        let PreexecOptions { snapshot, strict, rename_func, drop_init_func, keep_init_func, .. } = &self.preexec;
+        !snapshot.is_empty() || *strict || !rename_func.is_empty() || *drop_init_func || *keep_init_func == Some(false)
+    }
+
+    pub(crate) fn preexec_settings(&self) -> PreexecOptions {
+        PreexecOptions {
+            start_up_first: self.preexec.start_up_first || self.level == Level::StartUp,
+            zero_filled_memory: self.preexec.zero_filled_memory || self.zero_filled_memory,
+            ..self.preexec.clone()
+        }
     }
 
     pub(crate) fn pass_settings(&self) -> passes::Settings {
         passes::Settings {
-            level: if self.level == Level::Speed { passes::Level::Speed } else { passes::Level::Size },
+            level: match self.level {
+                Level::Speed | Level::StartUp => passes::Level::Speed,
+                Level::None | Level::Size => passes::Level::Size,
+            },
             zero_filled_memory: self.zero_filled_memory,
             skipped: self.skipped.iter().filter_map(|step| step.pass()).collect(),
         }

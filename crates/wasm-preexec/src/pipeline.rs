@@ -16,11 +16,19 @@ pub(crate) fn optimize_module(
     let outcome = catch_unwind(AssertUnwindSafe(|| run.all(input)));
     let bytes = outcome.unwrap_or_else(|panic| Err(run.tracker.blame(&run.module, panic)))?;
 
-    let may_grow = options.passes.is_some() || run.tracker.limited;
+    let may_grow = options.passes.is_some() || run.tracker.limited || run.report.preexec.may_grow;
     if may_grow || size_without_customs(&bytes) <= size_without_customs(input) {
         return Ok(Optimized { bytes, report: run.report });
     }
-    Ok(unchanged(input, options))
+    if !run.report.preexec.baked_anything() {
+        let mut kept = unchanged(input, options);
+        kept.report.preexec = run.report.preexec;
+        return Ok(kept);
+    }
+    // Pre-execution bakes by an estimate, which was wrong.
+    let mut unbaked = optimize_module(input, &Options { no_preexec: true, ..options.clone() }, observer)?;
+    unbaked.report.notes.push("nothing is baked, since that made the module bigger; -O2 bakes it anyway".into());
+    Ok(unbaked)
 }
 
 struct Run<'a> {
@@ -36,7 +44,7 @@ impl Run<'_> {
         self.read(input)?;
         self.tracker.end(Some(&self.module));
 
-        for step in self.options.plan() {
+        for step in self.options.plan()? {
             self.transform(step)?;
         }
 
@@ -73,7 +81,7 @@ impl Run<'_> {
         }
         let runner = &mut Runner::new(&settings, &mut self.tracker);
         match step {
-            Step::Preexec => {}
+            Step::Preexec => self.report.preexec = sandbox::preexecute(module, &self.options.preexec_settings())?,
             Step::SeeThrough => {}
             Step::Minify => passes::minify(module, runner),
             _ => return Err(Error::Options(format!("{step} is not a pass"))),

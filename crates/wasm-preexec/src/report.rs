@@ -8,6 +8,8 @@ use serde::Serialize;
 pub struct Report {
     /// Sizes by section, which add up to those of the files.
     pub sections: Vec<SectionChange>,
+    /// What became of each start-up entry.
+    pub preexec: crate::PreexecReport,
     /// What else the user should know, a sentence each.
     pub notes: Vec<String>,
 }
