@@ -19,6 +19,7 @@ mod opaque;
 mod opcodes;
 mod read;
 mod read_body;
+mod runs;
 mod uses;
 mod write;
 mod write_body;
@@ -36,7 +37,9 @@ pub use numeric::{BinOp, Ty, UnOp};
 pub use op::{Access, MemArg, Op};
 pub use opaque::Opaque;
 pub use read::{FEATURES, ReadError, ReadOptions, read, validate};
+pub use runs::{join_closest, nonzero_runs};
 pub use wasmparser::{
     BlockType, FuncType, GlobalType, HeapType, MemoryType, RefType, TableType, ValType, WasmFeatures as Features,
 };
 pub use write::{Encoded, EncodedFunc, WriteOptions, write};
+pub use write_body::encode_body;

@@ -43,7 +43,7 @@ pub fn write(module: &Module, options: WriteOptions) -> Encoded {
         indices[item] = *count;
         *count += 1;
     }
-    let bodies = module.map_bodies(|func, _| write_body(module, func, &indices));
+    let bodies = module.map_bodies(|func, body| write_body(module, func, body, &indices));
 
     let mut writer = Writer { module, mapped: MapIndices(|item| indices[item]), out: enc::Module::new() };
     writer.customs(|name| name == FIRST_CUSTOM_SECTION);

@@ -24,8 +24,12 @@ struct BodyWriter<'a> {
     level: u32,
 }
 
-pub(crate) fn write_body(module: &Module, func: FuncId, indices: &ItemMap<u32>) -> EncodedBody {
-    let body = &module.bodies[func];
+/// Encodes a body that stands in for that of `func`, for a module that the caller lays out.
+pub fn encode_body(module: &Module, func: FuncId, body: &Body, indices: &ItemMap<u32>) -> Vec<u8> {
+    write_body(module, func, body, indices).bytes
+}
+
+pub(crate) fn write_body(module: &Module, func: FuncId, body: &Body, indices: &ItemMap<u32>) -> EncodedBody {
     let mut writer = BodyWriter { module, body, indices, levels: vec![0; body.scopes.len()], level: 0 };
     let mut out = EncodedBody { bytes: Vec::with_capacity(body.code.len() * 5 / 2 + 8), ..EncodedBody::default() };
 
