@@ -42,4 +42,6 @@ macro_rules! passes {
 
 passes! {
     DCE "dce" Module(module::dce::run) "Removes the items that nothing can reach",
+    PACK_DATA "pack-data" Module(module::pack_data::run) "Merges data segments, and leaves out their runs of zeros",
+    PACK_TABLE "pack-table" Module(module::pack_table::run) "Joins element segments over short runs of dead entries",
 }

@@ -13,4 +13,6 @@ pub fn simplify(module: &mut Module, runner: &mut Runner) -> bool {
 /// Makes the module as small as the level allows, and ready to be written.
 pub fn minify(module: &mut Module, runner: &mut Runner) {
     simplify(module, runner);
+    runner.run(&PACK_DATA, module);
+    runner.run(&PACK_TABLE, module);
 }

@@ -29,6 +29,10 @@ pub struct Module {
     pub names: FxHashMap<Item, String>,
     /// The proposals that the input's instructions and signatures use, and that a rewrite may therefore use.
     pub features: UsedFeatures,
+    /// What the linker's relocations tell, until [`Module::forget_link`].
+    pub link: Option<link::Link>,
+    /// Why the input's relocations gave no `link`.
+    pub ignored_relocations: Option<link::Unusable>,
     pub(crate) plain_types: FxHashMap<FuncType, TypeId>,
     pub(crate) opaque_ids: FxHashMap<Opaque, OpaqueId>,
 }

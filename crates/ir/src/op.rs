@@ -111,6 +111,10 @@ impl MemArg {
     pub fn with_offset(self, offset: u32) -> MemArg {
         MemArg { offset, ..self }
     }
+
+    pub fn with_symbol(self, symbol: Option<SymbolId>) -> MemArg {
+        MemArg { symbol, ..self }
+    }
 }
 
 impl Op {

@@ -24,6 +24,8 @@ pub enum ReadError {
     Invalid(#[from] wasmparser::Error),
     #[error("this is a component, not a core module")]
     Component,
+    #[error("this is an object file: link it first, then optimize the result")]
+    ObjectFile,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,12 +37,21 @@ pub struct ReadOptions {
 type Result<T> = wasmparser::Result<T>;
 type Unchecked<'a> = (FuncToValidate<ValidatorResources>, FunctionBody<'a>);
 
-pub fn read(bytes: &[u8], options: ReadOptions) -> std::result::Result<Module, ReadError> {
+pub fn read(bytes: &[u8], mut options: ReadOptions) -> std::result::Result<Module, ReadError> {
     let mut module = Module::default();
+    let mut sections = link::Sections::default();
     let (funcs, types) = validate_sections(bytes, |payload| match payload {
         Payload::Version { encoding: Encoding::Component, .. } => Err(ReadError::Component),
-        _ => Ok(module.read_section(payload)?),
+        _ => {
+            sections.note(&payload);
+            Ok(module.read_section(payload)?)
+        }
     })?;
+    if link::is_object_file(&module) {
+        return Err(ReadError::ObjectFile);
+    }
+    let keeps_origins = options.origins;
+    options.origins |= module.custom("linking").is_some();
 
     // Equal types become one, so that comparing ids compares signatures.
     let mut first = FxHashMap::default();
@@ -53,6 +64,10 @@ pub fn read(bytes: &[u8], options: ReadOptions) -> std::result::Result<Module, R
     let converted = validate_funcs(funcs, |validator, source| reader.read(validator, source))?;
     module.bodies.resize_with(module.funcs.id_limit() - converted.len(), Body::default);
     converted.into_iter().for_each(|converted| module.add_body(converted));
+    module.ignored_relocations = link::attach(&mut module, bytes, &sections).err();
+    if !keeps_origins {
+        module.bodies.iter_mut().for_each(|body| body.code.forget_origins());
+    }
     Ok(module)
 }
 

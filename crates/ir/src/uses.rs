@@ -57,6 +57,12 @@ impl Module {
         }
     }
 
+    /// Visits the types of a function and of its locals.
+    pub(crate) fn for_each_declared_use(&self, func: FuncId, visit: &mut impl FnMut(Item)) {
+        visit(Item::Type(self.funcs[func].ty));
+        self.bodies[func].locals.iter().for_each(|&ty| type_uses(ty, visit));
+    }
+
     /// Visits what `item` needs in order to be written, once for each mention.
     pub fn for_each_use(&self, item: Item, visit: &mut impl FnMut(Item)) {
         match item {
@@ -69,9 +75,8 @@ impl Module {
                 valid(visiting(visit).sub_type(ty.def.clone()));
             }
             Item::Func(id) => {
-                visit(Item::Type(self.funcs[id].ty));
+                self.for_each_declared_use(id, visit);
                 let body = &self.bodies[id];
-                body.locals.iter().for_each(|&ty| type_uses(ty, visit));
                 body.code.iter().for_each(|&op| self.for_each_op_use(body, op, visit));
             }
             Item::Table(id) => {

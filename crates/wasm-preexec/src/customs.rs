@@ -5,17 +5,11 @@ use ir::Module;
 
 /// Refuses a module that a later tool still has to read by index, offset or instruction.
 pub(crate) fn check_finished(module: &Module) -> Result<(), Error> {
-    let imports_linear_memory =
-        module.memories.iter().any(|(_, memory)| memory.import.as_ref().is_some_and(|it| it.name == "__linear_memory"));
-    let has_no_entry = module.exports.is_empty() && module.start.is_none();
-    let refusal = if module.custom("linking").is_some() && (imports_linear_memory || has_no_entry) {
-        "this is an object file: link it first, then optimize the result"
-    } else if module.custom("__wasm_bindgen_unstable").is_some() {
-        "wasm-bindgen has yet to process this module: run it first, then optimize its output"
-    } else {
-        return Ok(());
-    };
-    Err(Error::Unsupported(refusal.into()))
+    if module.custom("__wasm_bindgen_unstable").is_some() {
+        let refusal = "wasm-bindgen has yet to process this module: run it first, then optimize its output";
+        return Err(Error::Unsupported(refusal.into()));
+    }
+    Ok(())
 }
 
 /// Sections that hold indices, offsets or a hash of the code.

@@ -82,8 +82,14 @@ impl Run<'_> {
         let runner = &mut Runner::new(&settings, &mut self.tracker);
         match step {
             Step::Preexec => self.report.preexec = sandbox::preexecute(module, &self.options.preexec_settings())?,
-            Step::SeeThrough => {}
-            Step::Minify => passes::minify(module, runner),
+            Step::SeeThrough => {
+                self.report.memory = memory::see_through(module, runner);
+                self.report.notes.extend(self.report.memory.notes());
+            }
+            Step::Minify => {
+                module.forget_link();
+                passes::minify(module, runner);
+            }
             _ => return Err(Error::Options(format!("{step} is not a pass"))),
         }
         self.tracker.end(Some(module));

@@ -10,6 +10,8 @@ pub struct Report {
     pub sections: Vec<SectionChange>,
     /// What became of each start-up entry.
     pub preexec: crate::PreexecReport,
+    /// What the linker's relocations let the optimizer remove.
+    pub memory: memory::Report,
     /// What else the user should know, a sentence each.
     pub notes: Vec<String>,
 }

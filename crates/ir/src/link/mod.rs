@@ -1,0 +1,191 @@
+//! What the linker knew: which object or table slot each address in the code and the data belongs to.
+//!
+//! These facts rest on what `--gc-sections` assumes, that an object is reached only through its own address.
+
+mod read;
+mod relocate;
+mod symbols;
+
+pub(crate) use read::{Sections, attach, is_object_file};
+
+use crate::*;
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// Indexed by [`SymbolId`].
+    pub symbols: Vec<Symbol>,
+    /// The bytes of the initial memory that derive from a symbol, in the order of their addresses.
+    pub pointers: Vec<Pointer>,
+    /// The linker's names, which outlive `--strip-debug`. A function may have several.
+    pub functions: Vec<(String, FuncId)>,
+    pub stack_pointer: Option<GlobalId>,
+    /// The table that function pointers index.
+    pub table: Option<TableId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// Not demangled. A slot has the name of its function.
+    pub name: String,
+    pub kind: SymbolKind,
+    /// Why the symbol is live, and may be written, whatever the code does.
+    pub pin: Option<Pin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    Object(Object),
+    /// An index of [`Link::table`].
+    Slot(u64),
+    /// The heap, the stack, and all other memory that belongs to no object.
+    Heap,
+}
+
+/// Only read-only objects overlap, as strings with a common tail do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub extent: Range<u64>,
+    pub is_read_only: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pin {
+    /// The linker was told to keep it, or its address is in a place that no analysis follows.
+    Retained,
+    /// An exported global points at it.
+    Exported,
+    /// Start-up disguised its address, or left it in a global or a local.
+    StartUp,
+}
+
+/// Bytes of memory that hold an address or a slot, or a part of one. Those of uncertain origin overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pointer {
+    pub address: u64,
+    pub len: u32,
+    pub target: SymbolId,
+}
+
+/// Why a module's relocations are ignored.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unusable {
+    #[error("they cannot be read: {0}")]
+    Malformed(String),
+    #[error("{0}, as happens after --compress-relocations or another optimizer")]
+    Stale(&'static str),
+    #[error("{0}, so some are missing")]
+    Partial(&'static str),
+    #[error("the module's addresses are chosen when it is loaded")]
+    Relocatable,
+}
+
+impl From<wasmparser::Error> for Unusable {
+    fn from(error: wasmparser::Error) -> Self {
+        Unusable::Malformed(error.message().into())
+    }
+}
+
+impl Symbol {
+    pub fn object(&self) -> Option<&Object> {
+        if let SymbolKind::Object(object) = &self.kind { Some(object) } else { None }
+    }
+
+    /// Whether this is a C++ vtable or construction vtable.
+    pub fn is_vtable(&self) -> bool {
+        self.object().is_some() && (self.name.starts_with("_ZTV") || self.name.starts_with("_ZTC"))
+    }
+}
+
+impl Pointer {
+    pub fn extent(&self) -> Range<u64> {
+        self.address..self.address + u64::from(self.len)
+    }
+}
+
+impl Link {
+    /// The memory that addresses refer to.
+    pub const MEMORY: MemoryId = MemoryId(0);
+
+    /// The one symbol of the kind [`SymbolKind::Heap`].
+    pub fn heap() -> SymbolId {
+        SymbolId::new(0)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> + Clone {
+        self.symbols.iter().enumerate().map(|(index, symbol)| (SymbolId::new(index), symbol))
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = (SymbolId, &Object)> + Clone {
+        self.iter().filter_map(|(id, symbol)| Some((id, symbol.object()?)))
+    }
+
+    pub fn function(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(other, _)| other == name).map(|&(_, func)| func)
+    }
+
+    /// The pointers that begin in `range`. None crosses the edge of an object.
+    pub fn pointers_in(&self, range: &Range<u64>) -> &[Pointer] {
+        let position = |address| self.pointers.partition_point(|pointer| pointer.address < address);
+        &self.pointers[position(range.start)..position(range.end)]
+    }
+
+    /// The ranges of memory that belong to [`Link::heap`], in order.
+    pub fn gaps(&self) -> Vec<Range<u64>> {
+        complement(self.objects().map(|(_, object)| object.extent.clone()).collect())
+    }
+
+    pub fn pin(&mut self, symbol: SymbolId, pin: Pin) {
+        self.symbols[symbol].pin.get_or_insert(pin);
+    }
+}
+
+/// The addresses that none of `ranges` holds, in order.
+pub fn complement(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    let (mut gaps, mut covered) = (Vec::new(), 0);
+    for range in ranges.into_iter().filter(|range| !range.is_empty()) {
+        if covered < range.start {
+            gaps.push(covered..range.start);
+        }
+        covered = covered.max(range.end);
+    }
+    gaps.push(covered..u64::MAX);
+    gaps
+}
+
+impl Module {
+    /// The symbol that the linker derived the constant or offset of `op` from.
+    #[inline]
+    pub fn symbol_of(&self, op: Op) -> Option<SymbolId> {
+        match op {
+            Op::Address(_, _, symbol) => Some(symbol),
+            Op::Load(_, at) | Op::Store(_, at) => at.symbol,
+            Op::Opaque(id) => self.opaques[id].symbol,
+            _ => None,
+        }
+    }
+
+    /// Drops the link facts, and turns every symbolic address into a plain constant.
+    pub fn forget_link(&mut self) {
+        if self.link.take().is_none() {
+            return;
+        }
+        let plain = |opaque: &Opaque| Opaque { symbol: None, ..opaque.clone() };
+        let opaques: Vec<_> = self.opaques.iter().map(plain).collect();
+        let opaques: Vec<_> = opaques.into_iter().map(|opaque| self.intern_opaque(opaque)).collect();
+        self.edit_bodies(|module, _, body| {
+            let mut changed = false;
+            for op in body.code.iter_mut().filter(|op| module.symbol_of(**op).is_some()) {
+                changed = true;
+                match op {
+                    Op::Address(ty, bits, _) => *op = Op::Const(*ty, *bits),
+                    Op::Load(_, at) | Op::Store(_, at) => at.symbol = None,
+                    Op::Opaque(id) => *id = opaques[*id],
+                    _ => {}
+                }
+            }
+            changed
+        });
+    }
+}

@@ -1,0 +1,78 @@
+//! What seeing through memory removed, or might have.
+
+use ir::{FuncId, Item, Module};
+use serde::Serialize;
+
+/// The linker flag is worth naming if the table alone keeps this share of the code, and this many instructions.
+const NOTABLE_PERCENT: usize = 20;
+const NOTABLE_OPS: usize = 5000;
+
+/// What the linker's relocations let the optimizer remove.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    /// Whether the input had relocations that match its code.
+    pub used_relocations: bool,
+    /// Why the input's relocations were ignored, if they were.
+    pub ignored_relocations: Option<String>,
+    /// The entries that left the function table.
+    pub removed_table_slots: usize,
+    /// The bytes that left the data segments.
+    pub removed_data_bytes: usize,
+    /// Without relocations, the share of the code that only the function table keeps, if that is large.
+    pub percent_kept_by_table: Option<usize>,
+}
+
+impl Report {
+    /// What the user should know, a sentence each.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let ignored = self.ignored_relocations.iter().map(|cause| format!("the relocations are ignored: {cause}"));
+        let hint = |percent| {
+            format!(
+                "only the function table keeps {percent}% of the code; \
+                 link with --emit-relocs, so that the part of it that nothing uses can be removed"
+            )
+        };
+        ignored.chain(self.percent_kept_by_table.map(hint))
+    }
+
+    /// Holds the totals that [`Report::after`] subtracts from.
+    pub(crate) fn before(module: &Module) -> Report {
+        Report {
+            used_relocations: module.link.is_some(),
+            ignored_relocations: module.ignored_relocations.as_ref().map(ToString::to_string),
+            removed_table_slots: module.elems.iter().map(|(_, elem)| elem.items.len()).sum(),
+            removed_data_bytes: module.datas.iter().map(|(_, data)| data.bytes.len()).sum(),
+            percent_kept_by_table: None,
+        }
+    }
+
+    pub(crate) fn after(self, module: &Module) -> Report {
+        let left = Report::before(module);
+        Report {
+            removed_table_slots: self.removed_table_slots.saturating_sub(left.removed_table_slots),
+            removed_data_bytes: self.removed_data_bytes.saturating_sub(left.removed_data_bytes),
+            percent_kept_by_table: (!self.used_relocations).then(|| percent_kept_by_table(module)).flatten(),
+            ..self
+        }
+    }
+}
+
+fn percent_kept_by_table(module: &Module) -> Option<usize> {
+    // Only wasm-ld has the flag, and its table is one segment that leaves slot 0 empty.
+    let &[elem] = module.elems.ids() else { return None };
+    module.elem_extent(&module.elems[elem]).filter(|slots| slots.start == 1)?;
+
+    let mut is_called = vec![false; module.bodies.len()];
+    let exported =
+        module.exports.iter().filter_map(|it| if let Item::Func(func) = it.item { Some(func) } else { None });
+    let mut pending: Vec<_> = exported.chain(module.start).collect();
+    while let Some(func) = pending.pop() {
+        if !std::mem::replace(&mut is_called[func], true) {
+            pending.extend(module.bodies[func].code.iter().filter_map(|op| op.callee()));
+        }
+    }
+    let ops = |func: FuncId| module.bodies[func].code.len();
+    let all: usize = module.defined_funcs().map(ops).sum();
+    let kept: usize = module.defined_funcs().filter(|&func| !is_called[func]).map(ops).sum();
+    Some(kept * 100 / all.max(1)).filter(|&percent| percent >= NOTABLE_PERCENT && kept >= NOTABLE_OPS)
+}
