@@ -1,0 +1,27 @@
+//! Runs a module before and after it is optimized, and compares what a host can see.
+
+mod check;
+mod generate;
+mod run;
+mod shrink;
+mod subject;
+
+pub use check::{Case, Fault, Verdict};
+pub use generate::Generator;
+pub use run::{Engine, compare};
+pub use subject::Subject;
+
+/// The start-up entries. The host calls one of them first, and once.
+const ENTRIES: [&str; 3] = ["_initialize", "__wasm_call_ctors", "wizer.initialize"];
+
+/// An import of this name calls the export of this name.
+const CALLBACK: &str = "callback";
+
+/// A module as text. Every item has a name, so that lines can be taken out.
+pub fn text(module: &[u8]) -> String {
+    let mut text = String::new();
+    match wasmprinter::Config::new().name_unnamed(true).print(module, &mut wasmprinter::PrintFmtWrite(&mut text)) {
+        Ok(()) => text.replace("$#", "$"),
+        Err(error) => format!("{text}\n;; {error}"),
+    }
+}

@@ -1,0 +1,74 @@
+//! A host for any module, which writes down all that it sees.
+//!
+//! It calls the start-up entry, then each other export a few times. Its imports record their arguments and the memory
+//! in view, return made-up values, and change the memories and globals that they can reach, as it also does between
+//! calls. An imported memory does not start blank.
+
+mod in_node;
+mod in_wasmi;
+
+use crate::{ENTRIES, Fault, Verdict};
+use ir::{Item, Module};
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
+
+/// How often each export is called.
+const ROUNDS: usize = 4;
+/// How much of each memory an import looks at. All of it is compared after each export.
+const BYTES_IN_VIEW: usize = 4096;
+/// How much of each memory the host writes to.
+const BYTES_IN_REACH: usize = 64;
+/// The last line of a run that hit a limit on time or depth.
+const EXHAUSTED: &str = "exhausted";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Engine {
+    /// Fast, and the same on every machine.
+    Wasmi,
+    /// For what wasmi lacks: exceptions, GC, typed references, atomics and relaxed SIMD. Needs Node 24 as `$NODE`.
+    Node,
+}
+
+/// One line for each event, or the reason why the engine refuses the module.
+type Transcript = Result<Vec<String>, String>;
+
+/// Runs both modules against the same host.
+pub fn compare(input: &[u8], output: &[u8], engine: Engine) -> Verdict {
+    let interface = match ir::read(input, ir::ReadOptions::default()) {
+        Ok(interface) => interface,
+        Err(error) => return Verdict::NotRun(error.to_string()),
+    };
+    let (before, after) = match engine {
+        Engine::Wasmi => in_wasmi::run(&calls(&interface), input, output),
+        Engine::Node => in_node::run(&interface, &calls(&interface), input, output),
+    };
+    match (before, after) {
+        (Err(refusal), _) => Verdict::NotRun(refusal),
+        (_, Err(refusal)) => Verdict::Fault(Fault::Refused(refusal)),
+        (Ok(before), Ok(after)) => first_difference(&before, &after).map_or(Verdict::Same, Verdict::Fault),
+    }
+}
+
+/// The exports to call, in order. State is not looked at before an entry has run.
+struct Calls<'a> {
+    entries: Vec<&'a str>,
+    /// Each has its own seed for the host's choices, so that a fault survives the removal of other exports.
+    others: Vec<(&'a str, u16)>,
+}
+
+fn calls(module: &Module) -> Calls<'_> {
+    let funcs = module.exports.iter().filter(|export| matches!(export.item, Item::Func(_)));
+    let (mut entries, others): (Vec<_>, Vec<_>) =
+        funcs.map(|export| &export.name[..]).partition(|name| ENTRIES.contains(name));
+    entries.sort_by_key(|name| ENTRIES.iter().position(|entry| entry == name));
+    let seeded = |round| others.iter().map(move |&name| (name, FxBuildHasher.hash_one((name, round)) as u16));
+    Calls { entries, others: (0..ROUNDS).flat_map(seeded).collect() }
+}
+
+fn first_difference(before: &[String], after: &[String]) -> Option<Fault> {
+    let at = (0..before.len().max(after.len())).find(|&at| before.get(at) != after.get(at))?;
+    let line = |lines: &[String]| lines.get(at).map_or("nothing".into(), String::clone);
+    let lead_up = before[at.saturating_sub(4)..at].to_vec();
+    let is_cut_short = before[..before.len().min(at + 1)].iter().any(|line| line == EXHAUSTED);
+    (!is_cut_short).then(|| Fault::Differs { lead_up, before: line(before), after: line(after) })
+}

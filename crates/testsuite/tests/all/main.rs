@@ -1,0 +1,3 @@
+mod before_after;
+mod differential;
+mod planted_bugs;
