@@ -13,14 +13,12 @@ static DEAD_DATA: Pass = Pass::new("dead-data", "Removes the data objects that n
 /// The passes of this crate. Without link facts they do nothing.
 pub static PASSES: &[&Pass] = &[&DEAD_DATA];
 
-/// Simplifies the module with the help of its link facts, if it has any, and then forgets them.
+/// Simplifies the module with the help of its link facts, if it has any.
 pub fn see_through(module: &mut Module, runner: &mut Runner) -> Report {
     let before = Report::before(module);
     if module.link.is_some() {
         passes::simplify(module, runner);
         runner.run(&DEAD_DATA, module);
     }
-    let report = before.after(module);
-    module.forget_link();
-    report
+    before.after(module)
 }

@@ -95,6 +95,10 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000)))]
     pub max_segments: Option<u32>,
 
+    /// Of the well-known exports, only these are entries. The start function always is one.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub only_exports: Option<Vec<String>>,
+
     /// Bakes whatever makes start-up faster, even if the module grows.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub start_up_first: bool,

@@ -87,3 +87,31 @@ pub fn section_sizes(bytes: &[u8]) -> IndexMap<String, u64> {
     }
     sizes
 }
+
+/// The file if it is a module, or else the modules within it, in order.
+pub fn core_modules(file: &[u8]) -> Vec<&[u8]> {
+    let (mut modules, mut pending) = (Vec::new(), vec![file]);
+    while let Some(bytes) = pending.pop() {
+        if Parser::is_component(bytes) {
+            let nested: Vec<_> = sections(bytes).filter(Section::is_nested).map(|section| section.contents).collect();
+            pending.extend(nested.into_iter().rev());
+        } else {
+            modules.push(bytes);
+        }
+    }
+    modules
+}
+
+/// The code section's entries, each with its length. The module must be valid.
+pub(crate) fn code_entries(module: &[u8]) -> Vec<&[u8]> {
+    let code = sections(module).find(|section| !section.is_custom() && section.name == "code");
+    let contents = code.map_or(&[][..], |section| section.contents);
+    let mut reader = BinaryReader::new(contents, 0);
+    let count = reader.read_var_u32().unwrap_or(0);
+    let entry = |_| {
+        let start = reader.current_position();
+        reader.read_reader().expect("the module was validated");
+        &contents[start..reader.current_position()]
+    };
+    (0..count).map(entry).collect()
+}

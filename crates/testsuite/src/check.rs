@@ -110,8 +110,8 @@ impl Observer for FirstSteps {
         Allowance::Whole
     }
 
-    fn after(&mut self, _: Step, changed: Option<&Module>) {
-        if let (Some(bytes), Some(module)) = (&mut self.module, changed) {
+    fn after(&mut self, _: Step, module: &Module, changed: bool) {
+        if changed && let Some(bytes) = &mut self.module {
             *bytes = ir::write(module, ir::WriteOptions::default()).bytes;
         }
     }

@@ -20,5 +20,12 @@ pub(crate) fn is_tied_to_code(name: &str) -> bool {
 
 /// Whether the section is copied as it is. Hosts can read those that no tool knows, so they are.
 pub(crate) fn is_copied(name: &str, options: &Options) -> bool {
-    !is_tied_to_code(name) && name != "producers" && !options.stripped_sections.iter().any(|it| it == name)
+    let is_wanted = name != "producers" && (name != "component-name" || options.debug_info);
+    is_wanted && !is_tied_to_code(name) && !is_stripped(name, options)
+}
+
+pub(crate) fn is_stripped(name: &str, options: &Options) -> bool {
+    let matches =
+        |pattern: &String| pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix));
+    options.stripped_sections.iter().any(matches)
 }

@@ -39,6 +39,16 @@ pub enum Error {
     },
 }
 
+impl Error {
+    pub(crate) fn invalid_output(error: wasmparser::Error) -> Error {
+        Error::Internal {
+            step: crate::Step::Validate,
+            function: None,
+            message: format!("the output is invalid: {error}"),
+        }
+    }
+}
+
 impl From<wasmparser::Error> for Error {
     fn from(error: wasmparser::Error) -> Error {
         let message = error.message().split_whitespace().collect::<Vec<_>>().join(" ");

@@ -13,6 +13,7 @@
 
 #![warn(missing_docs)]
 
+mod component;
 mod customs;
 mod error;
 mod input;
@@ -38,6 +39,8 @@ pub use steps::{Observer, Step};
 pub struct Optimized {
     /// The validated binary.
     pub bytes: Vec<u8>,
+    /// The names, if [`Options::symbol_map`] asked for them.
+    pub symbol_map: Option<size::SymbolMap>,
     /// What was done.
     pub report: Report,
 }
@@ -52,7 +55,9 @@ pub fn optimize(input: &[u8], options: &Options) -> Result<Optimized, Error> {
 /// Like [`optimize`], and tells `observer` of each step.
 pub fn optimize_observed(input: &[u8], options: &Options, observer: &mut dyn Observer) -> Result<Optimized, Error> {
     let input = to_binary(input)?;
-    let mut optimized = pipeline::optimize_module(&input, options, observer)?;
+    let optimize =
+        if wasmparser::Parser::is_component(&input) { component::optimize } else { pipeline::optimize_module };
+    let mut optimized = optimize(&input, options, observer)?;
     optimized.report.compare_sections(&input, &optimized.bytes);
     Ok(optimized)
 }

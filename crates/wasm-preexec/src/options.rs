@@ -42,11 +42,15 @@ pub struct Options {
     #[cfg_attr(feature = "cli", arg(short = 'g', long))]
     pub debug_info: bool,
 
+    /// Keep the names in a map beside the output, OUTPUT.symbols, which `size`, `why`, `diff` and `check` read
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub symbol_map: bool,
+
     /// Promise that an imported memory holds only zeros when the module is instantiated
     #[cfg_attr(feature = "cli", arg(long))]
     pub zero_filled_memory: bool,
 
-    /// Also drop this custom section, such as target_features
+    /// Also drop this custom section, such as target_features; a final * matches any ending
     #[cfg_attr(feature = "cli", arg(long = "strip-section", value_name = "NAME"))]
     pub stripped_sections: Vec<String>,
 

@@ -4,6 +4,7 @@ use crate::steps::Tracker;
 use crate::{Allowance, Error, Observer, Optimized, Options, Report, Step, customs};
 use ir::Module;
 use passes::Runner;
+use size::{SymbolMap, Symbols};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub(crate) fn optimize_module(
@@ -11,17 +12,22 @@ pub(crate) fn optimize_module(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Optimized, Error> {
-    let mut run =
-        Run { options, tracker: Tracker::new(observer), module: Module::default(), report: Report::default() };
+    let mut run = Run {
+        options,
+        tracker: Tracker::new(observer),
+        module: Module::default(),
+        report: Report::default(),
+        symbols: options.symbol_map.then(Symbols::default),
+    };
     let outcome = catch_unwind(AssertUnwindSafe(|| run.all(input)));
     let bytes = outcome.unwrap_or_else(|panic| Err(run.tracker.blame(&run.module, panic)))?;
 
     let may_grow = options.passes.is_some() || run.tracker.limited || run.report.preexec.may_grow;
     if may_grow || size_without_customs(&bytes) <= size_without_customs(input) {
-        return Ok(Optimized { bytes, report: run.report });
+        return Ok(Optimized { bytes, symbol_map: run.symbols.map(|it| SymbolMap::new(vec![it])), report: run.report });
     }
     if !run.report.preexec.baked_anything() {
-        let mut kept = unchanged(input, options);
+        let mut kept = unchanged(input, options)?;
         kept.report.preexec = run.report.preexec;
         return Ok(kept);
     }
@@ -36,35 +42,38 @@ struct Run<'a> {
     tracker: Tracker<'a>,
     module: Module,
     report: Report,
+    symbols: Option<Symbols>,
 }
 
 impl Run<'_> {
     fn all(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
         self.tracker.begin(Step::Read);
         self.read(input)?;
-        self.tracker.end(Some(&self.module));
+        self.tracker.end(&self.module, true);
 
         for step in self.options.plan()? {
+            // Only the steps before this one need addresses to be symbolic.
+            if step == Step::Minify {
+                self.forget_link();
+            }
             self.transform(step)?;
         }
 
         self.tracker.begin(Step::Write);
+        self.forget_link();
         let output = self.write();
-        self.tracker.end(None);
+        self.tracker.end(&self.module, false);
 
         self.tracker.begin(Step::Validate);
-        ir::validate(&output).map_err(|error| Error::Internal {
-            step: Step::Validate,
-            function: None,
-            message: format!("the output is invalid: {error}"),
-        })?;
-        self.tracker.end(None);
+        ir::validate(&output).map_err(Error::invalid_output)?;
+        self.tracker.end(&self.module, false);
         Ok(output)
     }
 
     fn read(&mut self, input: &[u8]) -> Result<(), Error> {
         self.module = ir::read(input, ir::ReadOptions::default())?;
         customs::check_finished(&self.module)?;
+        self.module.customs.retain(|custom| !customs::is_stripped(&custom.name, self.options));
         // Whatever reads a section that is tied to the code has to come before this.
         self.module.customs.retain(|custom| customs::is_copied(&custom.name, self.options));
         Ok(())
@@ -86,18 +95,23 @@ impl Run<'_> {
                 self.report.memory = memory::see_through(module, runner);
                 self.report.notes.extend(self.report.memory.notes());
             }
-            Step::Minify => {
-                module.forget_link();
-                passes::minify(module, runner);
-            }
+            Step::Minify => passes::minify(module, runner),
             _ => return Err(Error::Options(format!("{step} is not a pass"))),
         }
-        self.tracker.end(Some(module));
+        self.tracker.end(module, true);
         Ok(())
+    }
+
+    fn forget_link(&mut self) {
+        if let (Some(symbols), Some(_)) = (&mut self.symbols, &self.module.link) {
+            symbols.record_uses(&self.module);
+        }
+        self.module.forget_link();
     }
 
     fn write(&mut self) -> Vec<u8> {
         let encoded = ir::write(&self.module, ir::WriteOptions { names: self.options.debug_info });
+        self.symbols.iter_mut().for_each(|symbols| symbols.record_output(&self.module, &encoded));
         self.module = Module::default();
         encoded.bytes
     }
@@ -108,14 +122,17 @@ fn size_without_customs(module: &[u8]) -> usize {
 }
 
 /// The input's own code and data, to which its debug information still applies.
-fn unchanged(input: &[u8], options: &Options) -> Optimized {
+fn unchanged(input: &[u8], options: &Options) -> Result<Optimized, Error> {
     let mut bytes = wasm_encoder::Module::HEADER.to_vec();
     for section in size::sections(input) {
-        let is_debug_info = section.name == "name" || section.name.starts_with(".debug_");
+        let is_debug_info = (section.name == "name" || section.name.starts_with(".debug_"))
+            && !customs::is_stripped(section.name, options);
         if !section.is_custom() || customs::is_copied(section.name, options) || options.debug_info && is_debug_info {
             bytes.extend(&input[section.range]);
         }
     }
     let note = "the input's code and data are kept as they are, since the rewritten ones were no smaller";
-    Optimized { bytes, report: Report { notes: vec![note.into()], ..Report::default() } }
+    let symbol_map =
+        options.symbol_map.then(|| Symbols::of_unchanged(input)).transpose()?.map(|it| SymbolMap::new(vec![it]));
+    Ok(Optimized { bytes, symbol_map, report: Report { notes: vec![note.into()], ..Report::default() } })
 }

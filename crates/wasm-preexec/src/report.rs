@@ -28,6 +28,18 @@ pub struct SectionChange {
 }
 
 impl Report {
+    /// Takes in the report of one core module of a component.
+    pub(crate) fn add_module(&mut self, number: usize, module: Report) {
+        let entries = module.preexec.entries.into_iter();
+        self.preexec
+            .entries
+            .extend(entries.map(|it| crate::EntryReport { name: format!("{} of module {number}", it.name), ..it }));
+        self.preexec.frozen.extend(module.preexec.frozen);
+        self.preexec.estimated_growth += module.preexec.estimated_growth;
+        self.preexec.may_grow |= module.preexec.may_grow;
+        self.notes.extend(module.notes.iter().map(|note| format!("module {number}: {note}")));
+    }
+
     pub(crate) fn compare_sections(&mut self, input: &[u8], output: &[u8]) {
         let (before, after) = (size::section_sizes(input), size::section_sizes(output));
         let names = before.keys().chain(after.keys().filter(|&name| !before.contains_key(name)));

@@ -30,7 +30,14 @@ pub enum Step {
 impl Step {
     /// The steps that can be chosen or skipped.
     pub fn optional() -> impl Iterator<Item = Step> {
-        [Step::Preexec, Step::SeeThrough, Step::Minify].into_iter().chain(passes::PASSES.iter().map(|&p| Step::Pass(p)))
+        [Step::Preexec, Step::SeeThrough, Step::Minify]
+            .into_iter()
+            .chain(memory::PASSES.iter().chain(passes::PASSES).map(|&p| Step::Pass(p)))
+    }
+
+    /// Whether a run can do without it.
+    pub fn is_optional(self) -> bool {
+        !matches!(self, Step::Read | Step::Write | Step::Validate)
     }
 
     /// The name on the command line.
@@ -48,7 +55,7 @@ impl Step {
             Step::Read => ("read", "Validates and decodes the input"),
             Step::Preexec => ("preexec", "Runs start-up code, and bakes its state into the module"),
             Step::SeeThrough => ("see-through", "Uses relocations to remove dead data and what it keeps alive"),
-            Step::Minify => ("minify", "Runs the passes below in their usual order"),
+            Step::Minify => ("minify", "Runs the other passes in their usual order"),
             Step::Pass(pass) => (pass.name, pass.summary),
             Step::Write => ("write", "Encodes the output"),
             Step::Validate => ("validate", "Validates the output"),
@@ -93,8 +100,8 @@ pub trait Observer {
         Allowance::Whole
     }
 
-    /// Follows each step that ran. It gets the module if the step may have changed it.
-    fn after(&mut self, _step: Step, _changed: Option<&Module>) {}
+    /// Follows each step that ran. A stage always counts as having changed the module, which is empty once it is written.
+    fn after(&mut self, _step: Step, _module: &Module, _changed: bool) {}
 }
 
 /// Observes nothing.
@@ -116,15 +123,15 @@ impl<'a> Tracker<'a> {
     pub fn begin(&mut self, step: Step) -> Allowance {
         let allowance = self.observer.before(step);
         self.limited |= allowance != Allowance::Whole;
-        if allowance != Allowance::Nothing || matches!(step, Step::Read | Step::Write | Step::Validate) {
+        if allowance != Allowance::Nothing || !step.is_optional() {
             self.running.push(step);
         }
         allowance
     }
 
-    pub fn end(&mut self, changed: Option<&Module>) {
+    pub fn end(&mut self, module: &Module, changed: bool) {
         let step = self.running.pop().expect("a step has begun");
-        self.observer.after(step, changed);
+        self.observer.after(step, module, changed);
     }
 
     pub fn blame(&self, module: &Module, panic: Box<dyn Any + Send>) -> Error {
@@ -144,6 +151,6 @@ impl passes::Observer for Tracker<'_> {
     }
 
     fn after_pass(&mut self, _: &'static Pass, module: &Module, changed: bool, _: Duration) {
-        self.end(changed.then_some(module));
+        self.end(module, changed);
     }
 }

@@ -1,6 +1,6 @@
 //! Lines and tables, laid out for a terminal or as Markdown. All text is escaped here, whatever its source.
 
-use clap::builder::styling::Style;
+use clap::builder::styling::{AnsiColor, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 #[derive(Default)]
@@ -13,6 +13,7 @@ enum Block {
     /// A line, and how deep it is in a list.
     Line(usize, String),
     Table(Table),
+    Diff(String),
 }
 
 /// Columns of numbers, and a last one of names, which is the one that gives way on a narrow terminal.
@@ -69,6 +70,10 @@ impl Document {
         self.blocks.push(Block::Line(depth, text.into()));
     }
 
+    pub fn diff(&mut self, unified: &str) {
+        self.blocks.push(Block::Diff(unified.lines().map(|line| plain(line) + "\n").collect()));
+    }
+
     /// A table without rows is left out.
     pub fn table(&mut self, table: Table) {
         if table.rows.len() > 1 {
@@ -92,6 +97,7 @@ impl Document {
                 Block::Heading(heading) => format!("{BOLD}{}{BOLD:#}\n", plain(heading)),
                 Block::Line(depth, line) => format!("{}{}\n", GAP.repeat(*depth), plain(line)),
                 Block::Table(table) => table.for_terminal(width),
+                Block::Diff(diff) => diff.lines().map(colored_diff_line).collect(),
             };
         }
         text
@@ -103,17 +109,37 @@ impl Document {
             Block::Line(0, line) => format!("\n{}\n", markdown(line)),
             Block::Line(depth, line) => format!("{}- {}\n", GAP.repeat(depth - 1), markdown(line)),
             Block::Table(table) => format!("\n{}", table.for_markdown()),
+            Block::Diff(diff) => format!("\n{fence}diff\n{diff}{fence}\n", fence = fence(diff, 3)),
         };
         self.blocks.iter().map(block).collect()
     }
 }
 
+/// Each side is a name and a text.
+pub fn unified_diff(old: (&str, &str), new: (&str, &str)) -> String {
+    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_lines(old.1, new.1);
+    diff.unified_diff().header(old.0, new.0).to_string()
+}
+
+/// JSON escapes the first 32 control characters. The others, which only a string can hold, are escaped here.
+pub fn json(value: &impl serde::Serialize) -> String {
+    let text = serde_json::to_string_pretty(value).expect("every key is a string") + "\n";
+    escape(&text, |character| match character {
+        '\n' => "\n".into(),
+        _ => format!("\\u{:04x}", u32::from(character)),
+    })
+}
+
 /// Spells out the characters that would drive a terminal, break a line or reorder one.
 pub fn plain(text: &str) -> String {
+    escape(text, |character| character.escape_default().collect())
+}
+
+fn escape(text: &str, spell: impl Fn(char) -> String) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            escaped.extend(character.escape_default());
+            escaped += &spell(character);
         } else {
             escaped.push(character);
         }
@@ -130,10 +156,24 @@ fn markdown(text: &str) -> String {
     if is_prose {
         return text;
     }
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let fence = fence(&text, 1);
     let pad = if fence.len() > 1 { " " } else { "" };
     // A table ends its cell at a pipe even within code.
     format!("{fence}{pad}{}{pad}{fence}", text.replace('|', "\u{ff5c}"))
+}
+
+/// More backticks than the text has in a row.
+fn fence(text: &str, at_least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
+}
+
+fn colored_diff_line(line: &str) -> String {
+    let style = match line.bytes().next() {
+        Some(b'+') => AnsiColor::Green.on_default(),
+        Some(b'-') => AnsiColor::Red.on_default(),
+        _ => Style::new(),
+    };
+    format!("{style}{line}{style:#}\n")
 }
 
 /// Cuts the middle out, since the two ends of a symbol say the most.

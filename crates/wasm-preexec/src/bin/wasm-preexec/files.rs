@@ -18,6 +18,11 @@ pub fn input_name(path: &Path) -> String {
     if is_stdio(path) { "standard input".into() } else { path.display().to_string() }
 }
 
+/// Where a module's symbol map is written, and looked for.
+pub fn symbol_map_beside(module: &Path) -> PathBuf {
+    module.with_added_extension("symbols")
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let too_large = || io::Error::other("it is larger than 2 GiB");
     let read = || {

@@ -1,45 +1,120 @@
 //! The command line: a thin layer over the library.
 
+mod bisect;
 mod document;
 mod files;
 mod numbers;
 mod optimize;
+mod sizes;
 mod summary;
+mod wasm_opt;
 mod watch;
 
-use clap::Parser;
-use document::plain;
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
 use std::ffi::OsString;
-use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
+use wasm_preexec::Step;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const NAME: &str = "wasm-preexec";
+
+const EXAMPLES: &str = "\
+Examples:
+  wasm-preexec app.wasm -o app.min.wasm                 optimize
+  wasm-preexec app.wasm -o app.wasm --init setup        in place, with an entry of your own
+  wasm-preexec app.wasm -o app.min.wasm --symbol-map    keep the names aside, for the commands below
+  wasm-preexec size app.min.wasm --html -o size.html    draw a treemap
+  wasm-preexec why app.min.wasm core::fmt::write        find what keeps a function alive
+  wasm-preexec check app.min.wasm --max-size 300kB      fail a build that is too big
+
+Link with --emit-relocs for the smallest output.
+Exit status: 0 for success, 1 for an error, 2 for wrong usage, 3 for a file over its budget.";
+
+const CHECK_EXAMPLES: &str = "\
+Examples:
+  wasm-preexec check app.wasm --max-size 300kB --metric brotli
+  wasm-preexec check app.wasm --baseline sizes.json --update
+  wasm-preexec check app.wasm --baseline sizes.json --max-growth 1% --markdown
+
+Exit status: 0 within budget, 3 over it, 1 for an error, 2 for wrong usage.";
+
 /// Shrinks a WebAssembly module: runs its start-up code at build time, removes what only start-up needed, and
 /// minifies the rest.
 #[derive(Parser)]
-#[command(name = "wasm-preexec", version, args_override_self = true, arg_required_else_help = true)]
+#[command(name = NAME, version, after_help = EXAMPLES, args_override_self = true, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 struct CommandLine {
+    #[command(subcommand)]
+    command: Option<Command>,
+
     #[command(flatten)]
     optimize: optimize::Arguments,
 }
 
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show where the bytes go, by section, crate or namespace, function and data object
+    Size(sizes::size::Arguments),
+    /// Show the shortest chains from the exports to a function, an object or a crate
+    Why(sizes::why::Arguments),
+    /// Show what grew, shrank, came and went between two builds
+    Diff(sizes::diff::Arguments),
+    /// Fail if a file is over its budget, and say what grew
+    #[command(after_help = CHECK_EXAMPLES)]
+    Check(sizes::check::Arguments),
+    /// List the passes
+    Passes,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Take a command line of wasm-opt's. A link to this program under that name does the same
+    #[command(disable_help_flag = true)]
+    WasmOpt {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+}
+
 fn main() -> ExitCode {
     // A bare `-O` must not take the next word for its level.
-    let words = std::env::args_os().map(|word| if word == "-O" { OsString::from("-Os") } else { word });
-    let command_line = CommandLine::parse_from(words);
-    // A panic comes back as an error that names the pass, which says more than the hook would.
-    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
-        std::panic::set_hook(Box::new(|_| {}));
+    let mut words: Vec<_> = std::env::args_os().map(|word| if word == "-O" { "-Os".into() } else { word }).collect();
+    if words.first().is_some_and(|program| Path::new(program).file_stem() == Some("wasm-opt".as_ref())) {
+        words.splice(..1, [NAME.into(), "wasm-opt".into()]);
     }
+    let command_line = CommandLine::parse_from(words);
     // With this thread in the pool, a parallel loop starts without waking another.
     rayon::ThreadPoolBuilder::new().use_current_thread().build_global().ok();
-    match optimize::run(&command_line.optimize) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            writeln!(std::io::stderr(), "error: {}", plain(&format!("{error:#}"))).ok();
-            ExitCode::FAILURE
+    run(command_line).unwrap_or_else(|error| {
+        files::print_to_stderr(&format!("error: {}\n", document::plain(&format!("{error:#}"))));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command_line: CommandLine) -> Result<ExitCode> {
+    match command_line.command {
+        None => optimize::run(&command_line.optimize)?,
+        Some(Command::Size(arguments)) => sizes::size::run(&arguments)?,
+        Some(Command::Why(arguments)) => sizes::why::run(&arguments)?,
+        Some(Command::Diff(arguments)) => sizes::diff::run(&arguments)?,
+        Some(Command::Check(arguments)) => return sizes::check::run(&arguments),
+        Some(Command::Passes) => {
+            files::print(&String::from_iter(Step::optional().map(|step| format!("{step:20}{}\n", step.summary()))))?
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), NAME, &mut script);
+            files::print(&String::from_utf8_lossy(&script))?
+        }
+        Some(Command::WasmOpt { arguments }) if arguments.iter().any(|word| word == "--version") => {
+            files::print(&wasm_opt::version())?
+        }
+        Some(Command::WasmOpt { arguments }) => {
+            let words = [NAME.into()].into_iter().chain(wasm_opt::translate(arguments)?);
+            optimize::run(&CommandLine::parse_from(words).optimize)?
         }
     }
+    Ok(ExitCode::SUCCESS)
 }

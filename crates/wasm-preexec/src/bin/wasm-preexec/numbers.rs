@@ -1,5 +1,7 @@
 //! Sizes as people read them.
 
+use crate::document::Table;
+
 /// `1,234,567`
 pub fn grouped(number: u64) -> String {
     match number / 1000 {
@@ -18,10 +20,25 @@ pub fn change(before: u64, after: u64) -> String {
     format!("{sign}{}", grouped(before.abs_diff(after)))
 }
 
-/// `+1.5%`, or nothing where there is no change or nothing to compare with.
+/// `+1.5%`, `new`, `gone` or nothing
 pub fn relative_change(before: u64, after: u64) -> String {
-    if before == 0 || before == after {
-        return String::new();
+    match (before, after) {
+        _ if before == after => String::new(),
+        (0, _) => "new".into(),
+        (_, 0) => "gone".into(),
+        _ => format!("{:+.1}%", (after as f64 / before as f64 - 1.0) * 100.0),
     }
-    format!("{:+.1}%", (after as f64 / before as f64 - 1.0) * 100.0)
+}
+
+/// `12.5%`
+pub fn share(part: u64, whole: u64) -> String {
+    format!("{:.1}%", part as f64 / whole as f64 * 100.0)
+}
+
+pub fn change_table(title: &str) -> Table {
+    Table::new(["before", "after", "change", "", title])
+}
+
+pub fn change_row(name: &str, before: u64, after: u64) -> [String; 5] {
+    [grouped(before), grouped(after), change(before, after), relative_change(before, after), name.into()]
 }

@@ -1,12 +1,12 @@
 //! The main command: optimizes one file.
 
-use crate::files;
 use crate::summary::{Sizes, Summary};
 use crate::watch::Watch;
+use crate::{document, files};
 use anyhow::{Context, Result, anyhow, ensure};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
-use wasm_preexec::{Error, Optimized, Options, Step};
+use wasm_preexec::{Error, Optimized, Options};
 
 #[derive(clap::Args, Default)]
 pub struct Arguments {
@@ -27,7 +27,7 @@ pub struct Arguments {
     pub quiet: bool,
 
     /// Print the report as JSON, on standard output unless the module goes there
-    #[arg(long, conflicts_with = "quiet")]
+    #[arg(long, overrides_with = "quiet")]
     pub json: bool,
 
     #[command(flatten)]
@@ -40,9 +40,18 @@ pub struct Arguments {
     /// Print a unified diff of the text after each pass
     #[arg(long, help_heading = "Passes")]
     pub print_diff: bool,
+
+    /// Find the first pass and function after which this shell command fails. It gets a module's path in place of {},
+    /// or else as its last argument
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["output", "emit_text", "json"], help_heading = "Passes")]
+    pub bisect: Option<String>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    // A panic comes back as an error that names the pass, which says more than the hook would.
+    if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
     let input_path = arguments.input.as_deref().context("no input file")?;
     let output_path = arguments.output.as_deref().or(arguments.emit_text.then_some(Path::new("-")));
     let to_stdout = output_path.is_some_and(files::is_stdio);
@@ -50,9 +59,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         !to_stdout || arguments.emit_text || !std::io::stdout().is_terminal(),
         "a binary module would garble the terminal: add -S for text, or name a file with -o"
     );
+    ensure!(
+        !arguments.options.symbol_map || output_path.is_some() && !to_stdout,
+        "--symbol-map needs -o FILE, beside which it writes FILE.symbols"
+    );
     let name = files::input_name(input_path);
     let source = files::read(input_path)?;
     let input = wasm_preexec::to_binary(&source).with_context(|| name.clone())?;
+
+    if let Some(test) = &arguments.bisect {
+        return files::print(&crate::bisect::run(&input, &arguments.options, test)?);
+    }
 
     let mut watch = Watch::new(arguments);
     let measure = |bytes: &[u8]| (!arguments.quiet).then(|| Sizes::of(bytes));
@@ -71,9 +88,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let width = terminal_size::terminal_size_of(std::io::stderr()).map(|(width, _)| width);
         files::print_to_stderr(&summary.document(&name, output_path).for_terminal(width));
     } else if to_stdout {
-        files::print_to_stderr(&summary.json());
+        files::print_to_stderr(&document::json(&summary));
     } else {
-        files::print(&summary.json())?;
+        files::print(&document::json(&summary))?;
     }
     Ok(())
 }
@@ -90,12 +107,15 @@ fn alongside<A, B: Default + Send>(main: impl FnOnce() -> A, aside: impl FnOnce(
 
 fn write(path: &Path, optimized: &Optimized, arguments: &Arguments) -> Result<()> {
     let text = arguments.emit_text.then(|| wasmprinter::print_bytes(&optimized.bytes)).transpose()?;
-    files::write_all(&[(path, text.as_ref().map_or(&optimized.bytes, |text| text.as_bytes()))])
+    let mut outputs = vec![(path, text.as_ref().map_or(&optimized.bytes[..], String::as_bytes))];
+    let symbol_map = optimized.symbol_map.as_ref().map(|map| (files::symbol_map_beside(path), map.to_json()));
+    outputs.extend(symbol_map.iter().map(|(path, json)| (path.as_path(), json.as_bytes())));
+    files::write_all(&outputs)
 }
 
 fn with_advice(error: Error) -> anyhow::Error {
     match error {
-        Error::Internal { step, .. } if Step::optional().any(|optional| optional == step) => {
+        Error::Internal { step, .. } if step.is_optional() => {
             anyhow!("{error}; nothing was written, and --skip-pass {step} gets around this bug")
         }
         Error::Internal { .. } => anyhow!("{error}; nothing was written, and --bisect true finds the pass to skip"),

@@ -1,7 +1,7 @@
 //! The report of an optimization, for people and as JSON.
 
 use crate::document::{Document, Table};
-use crate::numbers::{change, grouped, relative_change};
+use crate::numbers::{change_row, change_table, grouped};
 use crate::watch::Timing;
 use serde::Serialize;
 use std::path::Path;
@@ -32,10 +32,6 @@ impl Sizes {
 }
 
 impl Summary<'_> {
-    pub fn json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
-    }
-
     pub fn document(&self, input: &str, output: Option<&Path>) -> Document {
         let mut document = Document::default();
         if let (Some(before), Some(after)) = (self.before, self.after) {
@@ -82,22 +78,10 @@ impl Summary<'_> {
     }
 
     fn sizes(&self, before: Sizes, after: Sizes) -> Table {
-        let mut table = Table::new(["before", "after", "change", "", "section"]);
-        let mut row = |name: &str, before, after| {
-            table.row([
-                grouped(before),
-                grouped(after),
-                change(before, after),
-                relative_change(before, after),
-                name.into(),
-            ])
-        };
-        for section in &self.report.sections {
-            let dropped = if section.after == 0 && section.name.starts_with("custom ") { " (dropped)" } else { "" };
-            row(&format!("{}{dropped}", section.name), section.before, section.after);
-        }
-        row("total", before.raw, after.raw);
-        row("total, gzipped", before.gzip, after.gzip);
+        let mut table = change_table("section");
+        self.report.sections.iter().for_each(|it| table.row(change_row(&it.name, it.before, it.after)));
+        table.row(change_row("total", before.raw, after.raw));
+        table.row(change_row("total, gzipped", before.gzip, after.gzip));
         table
     }
 }

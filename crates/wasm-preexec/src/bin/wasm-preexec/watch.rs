@@ -1,5 +1,6 @@
 //! Follows a run, to show its progress, its timings and what each pass changed.
 
+use crate::document::unified_diff;
 use crate::files::print_to_stderr;
 use crate::optimize::Arguments;
 use ir::Module;
@@ -40,9 +41,9 @@ impl Observer for Watch {
         Allowance::Whole
     }
 
-    fn after(&mut self, step: Step, changed: Option<&Module>) {
+    fn after(&mut self, step: Step, module: &Module, changed: bool) {
         self.clock.iter_mut().for_each(Clock::stop);
-        if let (Some(text), Some(module)) = (&mut self.text, changed) {
+        if changed && let Some(text) = &mut self.text {
             let before = std::mem::replace(text, text_of(module));
             if step != Step::Read {
                 print_to_stderr(&unified_diff((&format!("before {step}"), &before), (&format!("after {step}"), text)));
@@ -69,12 +70,6 @@ fn without_index(line: &str) -> String {
         Some((head, tail)) if head.contains("(func $") => format!("{head}{tail}"),
         _ => line.to_owned(),
     }
-}
-
-/// Each side is a name and a text.
-pub fn unified_diff(old: (&str, &str), new: (&str, &str)) -> String {
-    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old.1, new.1);
-    diff.unified_diff().header(old.0, new.0).to_string()
 }
 
 #[derive(Serialize)]

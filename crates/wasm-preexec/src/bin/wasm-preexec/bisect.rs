@@ -1,0 +1,119 @@
+//! Finds the first pass, and the function, after which the user's own test fails.
+
+use crate::document::plain;
+use crate::files;
+use anyhow::{Context, Result, ensure};
+use ir::{FuncId, Id, Item, Module};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use wasm_preexec::{Allowance, Error, Observer, Options, Step};
+
+/// Returns the finding, in a few lines.
+pub fn run(input: &[u8], options: &Options, test: &str) -> Result<String> {
+    let folder = tempfile::tempdir().context("cannot make a folder for the candidates")?;
+    let search = Search { input, options, test, candidate: &folder.path().join("candidate.wasm") };
+    ensure!(search.passes_test(input)?, "the test fails on the input itself: {test}");
+
+    let whole = search.attempt(usize::MAX, Allowance::Whole)?;
+    if whole.passed {
+        return Ok("the test passes on the optimized module\n".into());
+    }
+    let count = first_failure(whole.steps.len(), |count| Ok(search.attempt(count, Allowance::Whole)?.passed))?;
+    let Some(&step) = whole.steps[..count].last() else {
+        return Ok(
+            "the test fails as soon as the module is re-encoded: it may need a custom section, which -g may keep\n"
+                .into(),
+        );
+    };
+    let run = whole.steps[..count].iter().filter(|&&earlier| earlier == step).count();
+    let mut finding =
+        format!("the test first fails after {step} (its run {run}, step {count} of {})\n", whole.steps.len());
+
+    if step.pass().is_some_and(|pass| pass.is_per_function()) {
+        // The names that the pass found, since a pass that panics leaves none.
+        let names = search.attempt(count, Allowance::FuncsBelow(0))?.names;
+        let funcs =
+            first_failure(names.len(), |funcs| Ok(search.attempt(count, Allowance::FuncsBelow(funcs))?.passed))?;
+        finding.extend(names[..funcs].last().map(|name| format!("in function {}\n", plain(name))));
+    }
+    Ok(finding + &format!("--skip-pass {step} gets around it\n"))
+}
+
+/// The least number that does not pass, given that `limit` does not.
+fn first_failure(limit: usize, mut passes: impl FnMut(usize) -> Result<bool>) -> Result<usize> {
+    let mut open = 0..limit;
+    while !open.is_empty() {
+        let middle = open.start.midpoint(open.end);
+        open = if passes(middle)? { middle + 1..open.end } else { open.start..middle };
+    }
+    Ok(open.start)
+}
+
+struct Search<'a> {
+    input: &'a [u8],
+    options: &'a Options,
+    test: &'a str,
+    candidate: &'a Path,
+}
+
+impl Search<'_> {
+    fn attempt(&self, limit: usize, last: Allowance) -> Result<Attempt> {
+        let mut attempt = Attempt { limit, last, steps: Vec::new(), names: Vec::new(), passed: false };
+        attempt.passed = match wasm_preexec::optimize_observed(self.input, self.options, &mut attempt) {
+            Ok(optimized) => self.passes_test(&optimized.bytes)?,
+            Err(Error::Internal { .. }) => false,
+            Err(error) => return Err(error.into()),
+        };
+        let part = if let Allowance::FuncsBelow(funcs) = last {
+            format!(", the last on {funcs} functions")
+        } else {
+            String::new()
+        };
+        let verdict = if attempt.passed { "passes" } else { "fails" };
+        files::print_to_stderr(&format!("{} steps{part}: {verdict}\n", attempt.steps.len()));
+        Ok(attempt)
+    }
+
+    fn passes_test(&self, module: &[u8]) -> Result<bool> {
+        files::write_all(&[(self.candidate, module)])?;
+        let (shell, flag, path) = if cfg!(windows) { ("cmd", "/C", "\"%WASM%\"") } else { ("sh", "-c", "\"$WASM\"") };
+        let line =
+            if self.test.contains("{}") { self.test.replace("{}", path) } else { format!("{} {path}", self.test) };
+        let mut command = Command::new(shell);
+        command.args([flag, &line]).env("WASM", self.candidate);
+        let status = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+        Ok(status.with_context(|| format!("cannot run {shell}"))?.success())
+    }
+}
+
+/// A run that stops optimizing after `limit` steps.
+struct Attempt {
+    limit: usize,
+    /// How much of the last step runs.
+    last: Allowance,
+    steps: Vec<Step>,
+    /// By function id, if the last step is to run on no function.
+    names: Vec<String>,
+    passed: bool,
+}
+
+impl Observer for Attempt {
+    fn before(&mut self, step: Step) -> Allowance {
+        if !step.is_optional() {
+            return Allowance::Whole;
+        }
+        if self.steps.len() == self.limit {
+            return Allowance::Nothing;
+        }
+        self.steps.push(step);
+        if self.steps.len() == self.limit { self.last } else { Allowance::Whole }
+    }
+
+    fn after(&mut self, _: Step, module: &Module, _: bool) {
+        if self.last == Allowance::FuncsBelow(0) && self.steps.len() == self.limit && self.names.is_empty() {
+            let name =
+                |func| module.funcs.get(func).map_or_else(String::new, |_| module.display_name(Item::Func(func)));
+            self.names = (0..module.funcs.id_limit()).map(FuncId::new).map(name).collect();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The commands that explain and gate a module's size, and what they share.
+
+pub mod check;
+pub mod diff;
+pub mod size;
+mod treemap;
+pub mod why;
+
+use crate::document::{Document, plain};
+use crate::files;
+use anyhow::{Context, Result};
+use serde::Serialize;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use wasm_preexec::size::{Profile, SymbolMap};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// How many rows each list has; 0 is all [default: 20, or all in JSON]
+    #[arg(short = 'n', long, value_name = "N")]
+    rows: Option<usize>,
+
+    /// Print JSON
+    #[arg(long, group = "format")]
+    json: bool,
+
+    /// Print Markdown, for a pull request or a job summary
+    #[arg(long, group = "format")]
+    markdown: bool,
+
+    /// Write to a file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Output {
+    fn rows_or(&self, default: usize) -> usize {
+        match self.rows {
+            None if !self.json => default,
+            None | Some(0) => usize::MAX,
+            Some(rows) => rows,
+        }
+    }
+
+    fn rows(&self) -> usize {
+        self.rows_or(20)
+    }
+
+    fn show<T: Serialize>(&self, result: &T, describe: impl FnOnce(&T, &mut Document)) -> Result<()> {
+        if self.json {
+            return self.write(&crate::document::json(result));
+        }
+        let mut document = Document::default();
+        describe(result, &mut document);
+        let width = terminal_size::terminal_size_of(std::io::stdout()).filter(|_| self.output.is_none());
+        match self.output {
+            _ if self.markdown => self.write(&document.for_markdown()),
+            Some(_) => self.write(&anstream::adapter::strip_str(&document.for_terminal(None)).to_string()),
+            None => self.write(&document.for_terminal(width.map(|(width, _)| width))),
+        }
+    }
+
+    fn write(&self, text: &str) -> Result<()> {
+        match &self.output {
+            Some(path) => files::write_all(&[(path, text.as_bytes())]),
+            None => files::print(text),
+        }
+    }
+}
+
+/// A file to analyze.
+struct Subject {
+    path: PathBuf,
+    name: String,
+    bytes: Vec<u8>,
+}
+
+impl Subject {
+    fn read(path: &Path) -> Result<Subject> {
+        Subject::new(path, files::read(path)?)
+    }
+
+    fn new(path: &Path, source: Vec<u8>) -> Result<Subject> {
+        let name = files::input_name(path);
+        let bytes = match wasm_preexec::to_binary(&source).with_context(|| name.clone())? {
+            Cow::Owned(encoded) => encoded,
+            Cow::Borrowed(_) => source,
+        };
+        Ok(Subject { path: path.into(), name, bytes })
+    }
+
+    fn validate(&self) -> Result<()> {
+        ir::validate(&self.bytes).map_err(wasm_preexec::Error::from).with_context(|| self.name.clone())
+    }
+
+    /// Takes names from `symbol_map`, or else from the map beside the file, if there is one.
+    fn profile(&self, symbol_map: Option<&Path>) -> Result<Profile<'_>> {
+        let beside = files::symbol_map_beside(&self.path);
+        let read = |path: &Path| SymbolMap::from_json(&files::read(path)?).with_context(|| files::input_name(path));
+        let mut map = symbol_map.or(beside.is_file().then_some(&beside)).map(read).transpose()?;
+        if symbol_map.is_none() && map.take_if(|map| !map.describes(&self.bytes)).is_some() {
+            let warning = format!("warning: {} was written for another build, and is ignored", beside.display());
+            files::print_to_stderr(&(plain(&warning) + "\n"));
+        }
+        Profile::of(&self.bytes, map.as_ref()).with_context(|| self.name.clone())
+    }
+}
+
+const STRIPPED_ADVICE: &str = "Most functions have no name. Optimize a module that has names, with --symbol-map or -g.";
