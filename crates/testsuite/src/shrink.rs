@@ -58,7 +58,7 @@ fn line_at(depth: usize, instruction: &str) -> String {
 fn large_edits(lines: &[String], at: usize) -> Vec<Edit> {
     let (end, depth) = (end_of(lines, at), indent(&lines[at]));
     let is_item = lines[at].starts_with("  (");
-    if is_marker(&lines[at]) || !(is_item || end - at > 1) {
+    if depth == 0 || is_marker(&lines[at]) || !(is_item || end - at > 1) {
         return Vec::new();
     }
     let mut edits = vec![(at..end, Vec::new())];
