@@ -34,6 +34,10 @@ pub(crate) fn is_anonymous(symbol: &str) -> bool {
 /// The crate, outermost namespace or package of a readable name.
 pub(crate) fn namespace(name: &str) -> Option<&str> {
     let name = name.strip_prefix("{vtable(").map_or(name, |class| class.trim_end_matches(")}"));
+    if name.starts_with("_GLOBAL__") {
+        // A C++ file's constructors, named after the file.
+        return None;
+    }
     if name.starts_with('<') {
         // An impl of a standard trait or for a standard type is in the other's crate.
         let (ty, implemented) = name.split_once(" as ").unwrap_or((name, ""));
@@ -118,6 +122,7 @@ mod tests {
             ("~lib/rt/tlsf/allocateBlock", Some("~lib/rt/tlsf")),
             ("printf_core", None),
             ("helper.1", None),
+            ("_GLOBAL__sub_I_main.cpp", None),
         ] {
             assert_eq!(namespace(name), expected, "{name}");
         }

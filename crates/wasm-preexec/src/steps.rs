@@ -121,10 +121,11 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn begin(&mut self, step: Step) -> Allowance {
+        self.running.push(step);
         let allowance = self.observer.before(step);
         self.limited |= allowance != Allowance::Whole;
-        if allowance != Allowance::Nothing || !step.is_optional() {
-            self.running.push(step);
+        if allowance == Allowance::Nothing && step.is_optional() {
+            self.running.pop();
         }
         allowance
     }

@@ -63,8 +63,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let rows = arguments.output.rows();
     let key = |own, retained| Reverse(if arguments.retained { retained } else { own });
-    let mut groups = profile.groups(rows);
+    let mut groups = profile.groups(if arguments.retained { usize::MAX } else { rows });
     groups.sort_by_key(|group| key(group.own, group.retained));
+    groups.truncate(rows);
     let is_listed = |it: &&Entry| it.own > 0 || arguments.retained && it.retained > 0 && it.kind != Kind::Root;
     let mut items: Vec<_> = profile.entries.iter().filter(is_listed).collect();
     let counts = [profile.group_sizes().len(), items.len()];

@@ -1,7 +1,7 @@
 // @ts-check
 
 /** @typedef {[name: string, kind: string, group: string, own: number, retained: number, retainer: number | null]} Row */
-/** @typedef {{name: string, group: string, size: number, matched: number, children: Tile[], parent?: Tile, row?: Row}} Tile */
+/** @typedef {{name: string, label?: string, group: string, size: number, matched: number, children: Tile[], parent?: Tile, row?: Row}} Tile */
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
 
 const LABEL_HEIGHT = 17;
@@ -43,7 +43,15 @@ function nestByNamespace(root) {
       parent = folders.get(key) ?? add(parent, part, group);
       folders.set(key, parent);
     }
-    add(parent, name, group, row);
+    // A function's literals, and the instances of a generic function, are one tile.
+    const namesake = folders.get(`${key}\n\n${name}`);
+    if (namesake?.row) {
+      namesake.row = [name, row[1], group, namesake.row[3] + own, NaN, null];
+    } else {
+      const tile = add(parent, name, group, row);
+      tile.label = name.replaceAll(`${group}${path}::`, "");
+      folders.set(`${key}\n\n${name}`, tile);
+    }
   }
 }
 
@@ -124,13 +132,13 @@ function* paint(parent, outer, depth) {
     const view = document.createElement("div");
     const hue = [...tile.group].reduce((hash, letter) => (hash * 37 + letter.charCodeAt(0)) % 360, 0);
     const saturation = tile.group.startsWith("(") ? 18 : 60;
-    view.style.cssText = `left:${x}px; top:${y}px; width:${width}px; height:${height}px; padding:${width < 24 ? 0 : ""};
+    view.style.cssText = `left:${x}px; top:${y}px; width:${width}px; height:${height}px; padding:${width < 24 ? 0 : "1px 4px"};
       background:hsl(${hue} ${saturation}% ${tile.row ? 86 : 70 + 3 * depth}%)`;
     view.classList.toggle("branch", !tile.row);
     view.classList.toggle("unmatched", tile.matched === 0);
-    if (width >= 24 && height >= LABEL_HEIGHT - 3) view.textContent = tile.name;
+    if (width >= 24 && height >= LABEL_HEIGHT - 3) view.textContent = tile.label ?? tile.name;
     if (depth === 0) view.tabIndex = 0;
-    const retained = tile.row ? `, retains ${amount(tile.row[4])}, ${tile.row[1]} in ${tile.group}` : "";
+    const retained = tile.row?.[4] ? `, retains ${amount(tile.row[4])}` : "";
     view.onmouseenter = view.onfocus = () => (element("footer").textContent = `${amount(tile.size)}${retained}: ${tile.name}`);
     view.onclick = () => zoom(tile.row ? parent : tile);
     view.onkeydown = ({ key }) => key === "Enter" && view.click();
