@@ -22,6 +22,7 @@ mod pipeline;
 mod report;
 mod steps;
 
+pub use debug::{SourceMap, SourceMapError};
 pub use error::Error;
 pub use input::to_binary;
 pub use options::{Level, Options};
@@ -41,6 +42,8 @@ pub struct Optimized {
     pub bytes: Vec<u8>,
     /// The names, if [`Options::symbol_map`] asked for them.
     pub symbol_map: Option<size::SymbolMap>,
+    /// The output's source map, if [`Options::source_map`] gave the input's.
+    pub source_map: Option<String>,
     /// What was done.
     pub report: Report,
 }

@@ -42,6 +42,10 @@ pub struct Options {
     #[cfg_attr(feature = "cli", arg(short = 'g', long))]
     pub debug_info: bool,
 
+    /// The input's source map, to be rewritten for the output.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub source_map: Option<crate::SourceMap>,
+
     /// Keep the names in a map beside the output, OUTPUT.symbols, which `size`, `why`, `diff` and `check` read
     #[cfg_attr(feature = "cli", arg(long))]
     pub symbol_map: bool,
@@ -103,6 +107,10 @@ impl Options {
             zero_filled_memory: self.preexec.zero_filled_memory || self.zero_filled_memory,
             ..self.preexec.clone()
         }
+    }
+
+    pub(crate) fn wanted_descriptions(&self) -> debug::Wanted<'_> {
+        debug::Wanted::new(self.debug_info, self.source_map.as_ref(), |name| !crate::customs::is_stripped(name, self))
     }
 
     pub(crate) fn pass_settings(&self) -> passes::Settings {

@@ -18,13 +18,15 @@ pub(crate) fn optimize_module(
         module: Module::default(),
         report: Report::default(),
         symbols: options.symbol_map.then(Symbols::default),
+        source_map: None,
     };
     let outcome = catch_unwind(AssertUnwindSafe(|| run.all(input)));
     let bytes = outcome.unwrap_or_else(|panic| Err(run.tracker.blame(&run.module, panic)))?;
 
     let may_grow = options.passes.is_some() || run.tracker.limited || run.report.preexec.may_grow;
     if may_grow || size_without_customs(&bytes) <= size_without_customs(input) {
-        return Ok(Optimized { bytes, symbol_map: run.symbols.map(|it| SymbolMap::new(vec![it])), report: run.report });
+        let symbol_map = run.symbols.map(|it| SymbolMap::new(vec![it]));
+        return Ok(Optimized { bytes, symbol_map, source_map: run.source_map, report: run.report });
     }
     if !run.report.preexec.baked_anything() {
         let mut kept = unchanged(input, options)?;
@@ -43,6 +45,7 @@ struct Run<'a> {
     module: Module,
     report: Report,
     symbols: Option<Symbols>,
+    source_map: Option<String>,
 }
 
 impl Run<'_> {
@@ -61,7 +64,7 @@ impl Run<'_> {
 
         self.tracker.begin(Step::Write);
         self.forget_link();
-        let output = self.write();
+        let output = self.write(input);
         self.tracker.end(&self.module, false);
 
         self.tracker.begin(Step::Validate);
@@ -71,7 +74,8 @@ impl Run<'_> {
     }
 
     fn read(&mut self, input: &[u8]) -> Result<(), Error> {
-        self.module = ir::read(input, ir::ReadOptions::default())?;
+        let origins = self.options.wanted_descriptions().needs_origins(input);
+        self.module = ir::read(input, ir::ReadOptions { origins })?;
         customs::check_finished(&self.module)?;
         self.module.customs.retain(|custom| !customs::is_stripped(&custom.name, self.options));
         // Whatever reads a section that is tied to the code has to come before this.
@@ -109,11 +113,14 @@ impl Run<'_> {
         self.module.forget_link();
     }
 
-    fn write(&mut self) -> Vec<u8> {
+    fn write(&mut self, input: &[u8]) -> Vec<u8> {
         let encoded = ir::write(&self.module, ir::WriteOptions { names: self.options.debug_info });
         self.symbols.iter_mut().for_each(|symbols| symbols.record_output(&self.module, &encoded));
+        let described = self.options.wanted_descriptions().describe(input, &self.module, encoded);
         self.module = Module::default();
-        encoded.bytes
+        self.source_map = described.source_map;
+        self.report.notes.extend(described.notes);
+        described.bytes
     }
 }
 
@@ -124,15 +131,15 @@ fn size_without_customs(module: &[u8]) -> usize {
 /// The input's own code and data, to which its debug information still applies.
 fn unchanged(input: &[u8], options: &Options) -> Result<Optimized, Error> {
     let mut bytes = wasm_encoder::Module::HEADER.to_vec();
+    let wanted = options.wanted_descriptions();
     for section in size::sections(input) {
-        let is_debug_info = (section.name == "name" || section.name.starts_with(".debug_"))
-            && !customs::is_stripped(section.name, options);
-        if !section.is_custom() || customs::is_copied(section.name, options) || options.debug_info && is_debug_info {
+        if !section.is_custom() || customs::is_copied(section.name, options) || wanted.includes(section.name) {
             bytes.extend(&input[section.range]);
         }
     }
+    let debug::Described { bytes, source_map, .. } = wanted.describe_unchanged(input, bytes);
     let note = "the input's code and data are kept as they are, since the rewritten ones were no smaller";
     let symbol_map =
         options.symbol_map.then(|| Symbols::of_unchanged(input)).transpose()?.map(|it| SymbolMap::new(vec![it]));
-    Ok(Optimized { bytes, symbol_map, report: Report { notes: vec![note.into()], ..Report::default() } })
+    Ok(Optimized { bytes, symbol_map, source_map, report: Report { notes: vec![note.into()], ..Report::default() } })
 }

@@ -1,3 +1,4 @@
 mod before_after;
+mod debug_info;
 mod differential;
 mod planted_bugs;

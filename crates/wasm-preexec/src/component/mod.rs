@@ -12,6 +12,9 @@ pub(crate) fn optimize(input: &[u8], options: &Options, observer: &mut dyn Obser
                        nor --strict or --allow-wasi";
         return Err(Error::Options(refusal.into()));
     }
+    if options.source_map.is_some() {
+        return Err(Error::Options("a source map describes one module, and this is a component".into()));
+    }
     ir::validate(input)?;
     let initialized_first = start_up::modules_initialized_first(input)?;
 
@@ -28,7 +31,12 @@ pub(crate) fn optimize(input: &[u8], options: &Options, observer: &mut dyn Obser
         Ok(optimized.bytes)
     })?;
     ir::validate(&bytes).map_err(Error::invalid_output)?;
-    Ok(Optimized { bytes, symbol_map: options.symbol_map.then(|| size::SymbolMap::new(symbols)), report })
+    Ok(Optimized {
+        bytes,
+        source_map: None,
+        symbol_map: options.symbol_map.then(|| size::SymbolMap::new(symbols)),
+        report,
+    })
 }
 
 /// Replaces the core modules in the order of the file, at any depth.

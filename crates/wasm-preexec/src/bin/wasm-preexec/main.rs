@@ -6,6 +6,7 @@ mod files;
 mod numbers;
 mod optimize;
 mod sizes;
+mod source_maps;
 mod summary;
 mod wasm_opt;
 mod watch;

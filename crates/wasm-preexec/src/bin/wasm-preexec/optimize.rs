@@ -1,5 +1,6 @@
 //! The main command: optimizes one file.
 
+use crate::source_maps::SourceMaps;
 use crate::summary::{Sizes, Summary};
 use crate::watch::Watch;
 use crate::{document, files};
@@ -32,6 +33,9 @@ pub struct Arguments {
 
     #[command(flatten)]
     pub options: Options,
+
+    #[command(flatten)]
+    pub source_maps: SourceMaps,
 
     /// Print the time that each pass took
     #[arg(long, help_heading = "Passes")]
@@ -71,10 +75,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return files::print(&crate::bisect::run(&input, &arguments.options, test)?);
     }
 
+    let options = Options { source_map: arguments.source_maps.read()?, ..arguments.options.clone() };
     let mut watch = Watch::new(arguments);
     let measure = |bytes: &[u8]| (!arguments.quiet).then(|| Sizes::of(bytes));
     let (optimized, before) =
-        alongside(|| wasm_preexec::optimize_observed(&input, &arguments.options, &mut watch), || measure(&input));
+        alongside(|| wasm_preexec::optimize_observed(&input, &options, &mut watch), || measure(&input));
     let timings = watch.finish();
     let optimized = optimized.map_err(with_advice).with_context(|| name.clone())?;
     let (written, after) = alongside(
@@ -110,6 +115,8 @@ fn write(path: &Path, optimized: &Optimized, arguments: &Arguments) -> Result<()
     let mut outputs = vec![(path, text.as_ref().map_or(&optimized.bytes[..], String::as_bytes))];
     let symbol_map = optimized.symbol_map.as_ref().map(|map| (files::symbol_map_beside(path), map.to_json()));
     outputs.extend(symbol_map.iter().map(|(path, json)| (path.as_path(), json.as_bytes())));
+    let source_map = optimized.source_map.as_ref().map(String::as_bytes);
+    outputs.extend(arguments.source_maps.output_source_map.as_deref().zip(source_map));
     files::write_all(&outputs)
 }
 
