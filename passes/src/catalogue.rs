@@ -1,6 +1,6 @@
 //! Every pass, with its name.
 
-use crate::{Settings, module};
+use crate::{Settings, function, module};
 use ir::{Body, FuncId, Module};
 
 #[derive(Debug)]
@@ -41,6 +41,24 @@ macro_rules! passes {
 }
 
 passes! {
+    PEEPHOLE "peephole" Function(function::peephole::run) "Folds constants and shortens runs of instructions",
+    BRANCHES "branches" Function(function::branches::run) "Threads jumps, and removes needless branches and dead code",
+    IFS "ifs" Function(function::ifs::run) "Turns blocks and branches into `if` and `else`, or back",
+    REORDER "reorder" Function(function::reorder::run) "Moves code to the one branch that leads to it",
+    TAILS "tails" Function(function::tails::run) "Keeps one copy of code that ends several paths",
+    SINK "sink" Function(function::sink::run) "Moves values from locals to where they are read",
+    PROPAGATE "propagate" Function(function::propagate::propagate) "Propagates constants, copies, ranges and conditions",
+    REUSE "reuse" Function(function::propagate::reuse) "Reads repeated values and long constants from locals",
+    COALESCE "coalesce" Function(function::coalesce::run) "Shares locals, and removes copies and dead writes",
+    POLISH "polish" Function(function::polish::run) "Gives instructions and locals their shortest spelling",
+    SUMMARIZE "summarize" Module(module::summarize::run) "Finds each function's effects, and those that never return",
+    GLOBALS "globals" Module(module::globals::run) "Folds constant globals, and removes writes that nothing reads",
+    DIRECT_CALLS "direct-calls" Module(module::direct_calls::run) "Calls a function by name where its slot is known",
+    SIGNATURES "signatures" Module(module::signatures::run) "Removes dead and constant parameters, and dead results",
+    DUPLICATES "duplicates" Module(module::duplicates::run) "Merges identical functions, and bypasses thunks",
+    SIMILAR "similar" Module(module::similar::run) "Merges functions that differ only in constants",
+    INLINE "inline" Module(module::inline::run) "Inlines functions that are tiny or called once",
+    LAYOUT "layout" Module(module::layout::run) "Orders functions, types and globals for index size and compression",
     DCE "dce" Module(module::dce::run) "Removes the items that nothing can reach",
     PACK_DATA "pack-data" Module(module::pack_data::run) "Merges data segments, and leaves out their runs of zeros",
     PACK_TABLE "pack-table" Module(module::pack_table::run) "Joins element segments over short runs of dead entries",

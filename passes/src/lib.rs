@@ -1,6 +1,9 @@
 //! The optimization passes. Each is one file, and can run alone by name.
 
+mod analysis;
 mod catalogue;
+mod cost;
+mod function;
 mod module;
 mod pipeline;
 mod runner;

@@ -58,6 +58,10 @@ impl<'a> Runner<'a> {
         Runner { settings, observer }
     }
 
+    pub fn run_all(&mut self, passes: &[&'static Pass], module: &mut Module) -> bool {
+        passes.iter().fold(false, |changed, pass| self.run(pass, module) || changed)
+    }
+
     /// Returns whether the module changed.
     pub fn run(&mut self, pass: &'static Pass, module: &mut Module) -> bool {
         if self.settings.skipped.iter().any(|skipped| skipped.name == pass.name) {
@@ -75,6 +79,7 @@ impl<'a> Runner<'a> {
                 let bit = 1 << PASSES.iter().take_while(|other| other.name != pass.name).count();
                 module.edit_bodies(|module, func, body| {
                     let is_due = func.index() < limit && body.settled & bit == 0;
+                    let is_due = is_due && body.is_plain(module.signature_of(func).params().len());
                     is_due && run_on_body(run, bit, module, func, body)
                 })
             }

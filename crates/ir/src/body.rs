@@ -79,6 +79,61 @@ impl Body {
         JumpTableId::new(self.jump_tables.len() - 1)
     }
 
+    /// Makes `op`, which is next in `source`, fit for this body. `labels` maps the labels of the scopes open so far.
+    #[inline]
+    pub fn adopt(&mut self, source: &Body, labels: &mut [Label], mut op: Op) -> Op {
+        if !op.is_control() {
+            return op;
+        }
+        if let Some(label) = op.opens() {
+            labels[label] = self.add_scope(source.scopes[label]);
+        }
+        op.scope_mut().into_iter().for_each(|label| *label = labels[*label]);
+        op.target_mut().into_iter().for_each(|label| *label = labels[*label]);
+        match &mut op {
+            Op::BrTable(table) => {
+                *table = self.add_jump_table(source.jump_tables[*table].iter().map(|&to| labels[to]).collect())
+            }
+            Op::TryTable(_, id) => {
+                let adopted = |handler: &Handler| Handler { target: labels[handler.target], ..*handler };
+                self.handlers.push(source.handlers[*id].iter().map(adopted).collect());
+                *id = HandlersId::new(self.handlers.len() - 1);
+            }
+            _ => {}
+        }
+        op
+    }
+
+    /// Numbers the scopes, jump tables and handlers in order, and forgets the unused ones. Equal code is then equal.
+    pub fn compact(&mut self) {
+        let mut source = std::mem::take(self);
+        let mut labels = vec![Label::FUNCTION; source.scopes.len()];
+        let mut code = std::mem::take(&mut source.code);
+        self.scopes.push(source.scopes[Label::FUNCTION]);
+        code.iter_mut().for_each(|op| *op = self.adopt(&source, &mut labels, *op));
+        (self.code, self.locals, self.settled) = (code, source.locals, source.settled);
+    }
+
+    /// Maps the label that each branch, handler, `rethrow` and `delegate` refers to.
+    pub fn retarget(&mut self, map: impl Fn(Label) -> Label) {
+        let in_code = self.code.iter_mut().filter_map(Op::target_mut);
+        let in_handlers = self.handlers.iter_mut().flatten().map(|handler| &mut handler.target);
+        in_code.chain(self.jump_tables.iter_mut().flatten()).chain(in_handlers).for_each(|label| *label = map(*label));
+    }
+
+    /// Keeps the locals of `order`, in that order.
+    pub fn reorder_locals(&mut self, order: &[Local]) {
+        let mut renamed = vec![Local(0); self.locals.len()];
+        order.iter().enumerate().for_each(|(place, &local)| renamed[local] = Local::new(place));
+        self.code.iter_mut().filter_map(Op::local_mut).for_each(|local| *local = renamed[*local]);
+        self.locals = order.iter().map(|&local| self.locals[local]).collect();
+    }
+
+    /// Whether code can move between scopes. Block parameters, and locals that must be set in scope, forbid that.
+    pub fn is_plain(&self, params: usize) -> bool {
+        self.locals[params..].iter().all(ValType::is_defaultable) && self.scopes.iter().all(|scope| scope.params == 0)
+    }
+
     /// Visits each label that `op` refers to, other than the one that it opens, divides or closes.
     #[inline]
     pub fn for_each_target(&self, mut op: Op, mut visit: impl FnMut(Label)) {

@@ -62,13 +62,13 @@ impl Code {
         self.ops.drain(range);
     }
 
-    /// Moves the ops from `middle` onwards in front of those from `start`.
-    pub fn rotate(&mut self, start: usize, middle: usize) {
-        if start < self.origins.len() {
+    /// Moves the ops of `range` from `middle` onwards in front of the others.
+    pub fn rotate(&mut self, range: Range<usize>, middle: usize) {
+        if range.start < self.origins.len() {
             self.origins.resize(self.ops.len(), UNKNOWN);
-            self.origins[start..].rotate_left(middle - start);
+            self.origins[range.clone()].rotate_left(middle - range.start);
         }
-        self.ops[start..].rotate_left(middle - start);
+        self.ops[range.clone()].rotate_left(middle - range.start);
     }
 
     pub fn remove_nops(&mut self) {

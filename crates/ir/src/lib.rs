@@ -8,6 +8,7 @@ mod body;
 mod code;
 mod edits;
 mod effects;
+mod evaluate;
 pub mod flow;
 mod ids;
 mod image;

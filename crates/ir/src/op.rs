@@ -122,6 +122,21 @@ impl Op {
         Op::Const(Ty::I32, value.into())
     }
 
+    /// The shortest unconditional branch to `target`.
+    pub fn jump(target: Label) -> Op {
+        if target == Label::FUNCTION { Op::Return } else { Op::Br(target) }
+    }
+
+    /// Where a `br` or `return` goes.
+    #[inline]
+    pub fn jump_target(self) -> Option<Label> {
+        match self {
+            Op::Br(target) => Some(target),
+            Op::Return => Some(Label::FUNCTION),
+            _ => None,
+        }
+    }
+
     /// The scope that this op begins.
     #[inline]
     pub fn opens(self) -> Option<Label> {
@@ -154,6 +169,12 @@ impl Op {
         self.divides().is_some() || self.closes().is_some()
     }
 
+    /// Whether this is a marker, a branch or a terminator.
+    #[inline]
+    pub fn is_control(mut self) -> bool {
+        self.opens().is_some() || self.ends_arm() || self.is_terminator() || self.target_mut().is_some()
+    }
+
     #[inline]
     pub fn is_tail_call(self) -> bool {
         matches!(self, Op::ReturnCall(_) | Op::ReturnCallIndirect(..) | Op::ReturnCallRef(_))
@@ -165,6 +186,17 @@ impl Op {
         use Op::*;
         self.is_tail_call()
             || matches!(self, Unreachable | Br(_) | BrTable(_) | Return | Throw(_) | ThrowRef | Rethrow(_))
+    }
+
+    /// The scope that this op opens, divides or closes.
+    #[inline]
+    pub fn scope_mut(&mut self) -> Option<&mut Label> {
+        use Op::*;
+        match self {
+            Block(label) | Loop(label) | If(label) | Try(label) | TryTable(label, _) => Some(label),
+            Else(label) | Catch(label, _) | End(label) | Delegate(label, _) => Some(label),
+            _ => None,
+        }
     }
 
     /// The one label that this op branches or throws to. Jump tables and handlers hold theirs in the body.

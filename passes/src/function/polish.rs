@@ -1,0 +1,82 @@
+//! Gives ops their shortest spelling, and removes what only the other passes needed. It comes last, since they undo it.
+
+use crate::analysis::shape::Shape;
+use crate::cost;
+use ir::{BinOp, BlockType, Body, Edits, FuncId, Id, Label, Local, Module, Op, Scope, Ty, UnOp};
+use std::cmp::Reverse;
+
+pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
+    let shape = Shape::of(module, body);
+    let mut edits = Edits::default();
+    for control in &shape.controls {
+        shorten_exit(module, body, &shape, control.at, shape.arms[control.arm].label, &mut edits);
+    }
+    for at in 0..body.code.len() {
+        respell(body, at, &mut edits);
+    }
+    order_locals(body, module.signature_of(func).params().len()) | edits.apply(&mut body.code)
+}
+
+fn shorten_exit(module: &Module, body: &mut Body, shape: &Shape, at: usize, scope: Label, edits: &mut Edits) {
+    let op = body.code[at];
+    let is_at_rest = shape.heights[at] == u32::from(body.scopes[scope].results);
+    match (op, body.code[..at].last()) {
+        (Op::Unreachable, Some(&Op::Call(callee))) if !module.funcs[callee].may_return && is_at_rest => {
+            if body.scopes[scope].results == 0 {
+                edits.replace(at, Op::Nop);
+            }
+        }
+        // A loop that never ends may claim any result.
+        (Op::Unreachable, Some(&Op::End(inner))) if body.scopes[inner].is_loop && shape.heights[at] == 0 => {
+            let ends_in_jump = body.code[at - 2].is_terminator() && body.code[at - 2] != Op::Unreachable;
+            if let (BlockType::Type(ty), true) = (body.scopes[scope].ty, ends_in_jump) {
+                body.scopes[inner] = Scope { is_loop: true, ..Scope::yielding(ty) };
+                edits.replace(at, Op::Nop);
+            }
+        }
+        // A jump discards what it does not carry.
+        (_, Some(Op::Drop)) if op.is_terminator() && module.arity(body, op).0 == 0 => edits.replace(at - 1, Op::Nop),
+        _ => {}
+    }
+}
+
+fn respell(body: &Body, at: usize, edits: &mut Edits) {
+    match body.code[at..] {
+        [Op::Const(ty, step), Op::Binary(_, BinOp::Add), ..] => {
+            let negated = ty.wrap(step.wrapping_neg());
+            if (cost::signed(negated), negated < 0) < (cost::signed(step), step < 0) {
+                edits.replace(at, Op::Const(ty, negated));
+                edits.replace(at + 1, Op::Binary(ty, BinOp::Sub));
+            }
+        }
+        [Op::Const(ty @ (Ty::F32 | Ty::F64), bits), ..] => {
+            let narrower = [(UnOp::SaturateS(Ty::I32), UnOp::ConvertS(ty)), (UnOp::Demote, UnOp::Promote)];
+            let exact = narrower.into_iter().find_map(|(there, back)| {
+                let (narrow, value) = (there.result(ty), there.apply(ty, bits)?);
+                let is_shorter = cost::constant(narrow, value) + 1 < cost::constant(ty, bits);
+                (is_shorter && back.apply(narrow, value) == Some(bits)).then_some((narrow, value, back))
+            });
+            if let Some((narrow, value, back)) = exact {
+                edits.replace(at, Op::Const(narrow, value));
+                edits.insert_after(at, Op::Unary(narrow, back));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Locals of one type are declared together, and the most used get the indices that take one byte.
+fn order_locals(body: &mut Body, params: usize) -> bool {
+    let mut counts = vec![0; body.locals.len()];
+    body.code.iter().filter_map(|op| op.local()).for_each(|local| counts[local] += 1);
+    let mut order: Vec<_> = (0..counts.len()).filter(|&at| at < params || counts[at] > 0).map(Local::new).collect();
+    let short = order.len().min(128).max(params);
+    if short < order.len() {
+        order[params..].sort_by_key(|&local| Reverse(counts[local]));
+    }
+    let (near, far) = order[params..].split_at_mut(short - params);
+    [near, far].into_iter().for_each(|locals| locals.sort_by_key(|&local| (body.locals[local], local)));
+    let changed = !order.iter().map(|local| local.index()).eq(0..counts.len());
+    body.reorder_locals(&order);
+    changed
+}

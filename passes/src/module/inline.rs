@@ -1,0 +1,118 @@
+//! Replaces calls by the callee's code where that is shorter: the only call of a function, or any call of a tiny one.
+
+use crate::analysis::calls::Calls;
+use crate::analysis::expression::written_local;
+use crate::function::prune::prune;
+use crate::{Settings, cost};
+use ir::{Body, FuncId, Id, Label, Local, Module, Op, Scope, Ty, ValType};
+
+/// Engines compile and tier up whole functions, and limit their size and locals.
+const MOST_OPS: usize = 6000;
+const MOST_LOCALS: usize = 2000;
+
+pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
+    let calls = Calls::of(module);
+    // For each function to inline, the block that stands for its frame.
+    let mut frames: Vec<Option<Scope>> = vec![None; module.bodies.len()];
+    let mut changed = false;
+    for (func, is_recursive) in calls.bottom_up(module) {
+        if !module.bodies[func].is_plain(module.signature_of(func).params().len()) {
+            continue;
+        }
+        if calls.callees[func].iter().any(|&callee| frames[callee].is_some()) {
+            changed |= expand(module, func, &frames);
+        }
+        if !is_recursive && !calls.makes_tail_calls[func] && pays(module, func, &calls) {
+            let results = module.signature_of(func).results().to_vec();
+            frames[func] = Some(module.scope_yielding(&results));
+        }
+    }
+    changed
+}
+
+fn pays(module: &Module, func: FuncId, calls: &Calls) -> bool {
+    let (body, count) = (&module.bodies[func], calls.counts[func] as usize);
+    if count == 0 || !body.locals.iter().all(|&ty| zero(ty).is_some()) {
+        return false;
+    }
+    let is_tiny = body.code.len() <= 24;
+    if !is_tiny {
+        return count == 1 && !calls.escapes[func];
+    }
+    // A parameter that is read once will take its argument's place. Any other needs a local.
+    let passing = |param: Local| {
+        let reads = body.code.iter().filter(|&&op| op == Op::LocalGet(param)).count();
+        match reads {
+            _ if body.code.iter().any(|&op| written_local(op) == Some(param)) => 1,
+            0 | 1 => -(cost::LOCAL as isize),
+            _ => 0,
+        }
+    };
+    let params = module.signature_of(func).params().len();
+    let size = cost::code(module, body, &body.code) as isize;
+    let frame =
+        if body.code.iter().any(|&op| matches!(op, Op::Return | Op::BrIf(Label::FUNCTION))) { cost::SCOPE } else { 0 };
+    let call = if count > 16 { 2 } else { cost::call(module) };
+    let growth = size + frame as isize + (0..params).map(Local::new).map(passing).sum::<isize>() - call as isize;
+    let freed = if calls.escapes[func] { 0 } else { size + cost::FUNCTION as isize };
+    growth * count as isize <= freed
+}
+
+fn zero(ty: ValType) -> Option<Op> {
+    match ty {
+        ValType::Ref(ty) => ty.is_nullable().then(|| Op::RefNull(ty.heap_type())),
+        _ => Ty::of(ty).map(|ty| Op::Const(ty, 0)),
+    }
+}
+
+fn expand(module: &mut Module, func: FuncId, frames: &[Option<Scope>]) -> bool {
+    let mut body = std::mem::take(&mut module.bodies[func]);
+    let code = std::mem::take(&mut body.code);
+    let (mut loops, mut changed, mut length) = (0, false, code.len());
+    for (at, &op) in code.iter().enumerate() {
+        match op {
+            Op::Loop(_) => loops += 1,
+            Op::End(label) if body.scopes[label].is_loop => loops -= 1,
+            Op::Call(callee) if let Some(frame) = frames[callee] => {
+                let source = &module.bodies[callee];
+                let fits = (length + source.code.len() <= MOST_OPS || source.code.len() <= 24)
+                    && body.locals.len() + source.locals.len() <= MOST_LOCALS;
+                if fits {
+                    let params = module.signature_of(callee).params().len();
+                    splice(&mut body, source, params, frame, loops > 0, code.origin(at));
+                    (changed, length) = (true, length + source.code.len());
+                    continue;
+                }
+            }
+            _ => {}
+        }
+        body.code.push_from(op, code.origin(at));
+    }
+    if changed {
+        prune(module, &mut body);
+        body.settled = 0;
+    }
+    module.bodies[func] = body;
+    changed
+}
+
+/// Appends `source`, with its arguments on the stack.
+fn splice(body: &mut Body, source: &Body, params: usize, frame: Scope, may_repeat: bool, call: Option<u32>) {
+    let first = body.locals.len();
+    let moved = |local: usize| Local::new(first + local);
+    body.locals.extend(&source.locals);
+    (0..params).rev().for_each(|param| body.code.push_from(Op::LocalSet(moved(param)), call));
+    for local in (params..source.locals.len()).filter(|_| may_repeat) {
+        let reset = zero(source.locals[local]).into_iter().chain([Op::LocalSet(moved(local))]);
+        reset.for_each(|op| body.code.push_from(op, call));
+    }
+    let exit = body.add_scope(frame);
+    let mut labels = vec![exit; source.scopes.len()];
+    body.code.push_from(Op::Block(exit), call);
+    for (at, &op) in source.code.iter().enumerate() {
+        let mut op = if op == Op::Return { Op::Br(exit) } else { body.adopt(source, &mut labels, op) };
+        op.local_mut().into_iter().for_each(|local| *local = moved(local.index()));
+        body.code.push_from(op, source.code.origin(at));
+    }
+    body.code.push_from(Op::End(exit), call);
+}
