@@ -112,3 +112,27 @@ pub struct Options {
 fn assignment<T: for<'a> From<&'a str>>(text: &str) -> Result<(String, T), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it has no `=`")
 }
+
+impl Options {
+    pub(crate) fn memory_limit(&self) -> u64 {
+        u64::from(self.max_memory.unwrap_or(256)) << 20
+    }
+
+    pub(crate) fn depth_limit(&self) -> usize {
+        self.max_depth.unwrap_or(20_000) as usize
+    }
+
+    pub fn segment_limit(&self) -> usize {
+        self.max_segments.unwrap_or(10_000) as usize
+    }
+
+    pub(crate) fn drops_entries(&self) -> bool {
+        self.drop_init_func || self.keep_init_func == Some(false)
+    }
+
+    /// The flag, if any, after which the host can no longer run what an entry leaves undone.
+    pub(crate) fn reshapes_exports(&self) -> Option<&'static str> {
+        let renames = (!self.rename_func.is_empty()).then_some("--rename-func");
+        renames.or(self.drops_entries().then_some("--drop-init-func"))
+    }
+}

@@ -1,0 +1,126 @@
+//! Why an entry is not baked whole, and what the user can do about it.
+
+use crate::{Options, Stop};
+use ir::*;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Cause {
+    Import(FuncId),
+    /// A WASI call that `--allow-wasi` alone does not grant, and the remedy.
+    NotGranted(FuncId, &'static str),
+    /// A use of something in [`World::unknown`](crate::world::World::unknown).
+    Unknown(Item),
+    HostSettable(GlobalId),
+    HostByte(MemoryId, u64),
+    ImportedSize(MemoryId),
+    Unsupported(String),
+    Trap(String),
+    Uncaught,
+    Fuel(u64),
+    Memory,
+    Depth,
+    /// The run failed only because the sandbox had allocated less memory than the module declares.
+    ShortOfMemory,
+    SegmentOutOfBounds,
+    StartOnSharedMemory,
+    RunsInEveryThread,
+    NeedsRelocating,
+    /// Names the other entry.
+    Nested(String),
+    AfterNested(String),
+    After(String),
+    /// The run did not stop, but the best cut is earlier.
+    DoesNotPay,
+    Inexpressible,
+}
+
+const LEAVE_IT: &str = "move that work to the end of start-up, or out of it";
+const NOTHING_TO_DO: &str = "it runs at run time, as before";
+
+impl Cause {
+    pub fn explain(&self, module: &Module, options: &Options, call_chain: &[FuncId]) -> Stop {
+        let name = |item| qualified_name(module, item);
+        let (reason, remedy): (String, &str) = match *self {
+            Cause::Import(func) => {
+                (format!("calls the import {}", name(Item::Func(func))), import_remedy(module, func))
+            }
+            Cause::NotGranted(func, remedy) => (format!("calls the import {}", name(Item::Func(func))), remedy),
+            Cause::Unknown(item) if module.import(item).is_some() => {
+                (format!("uses the import {}", name(item)), "link statically, so that the module defines it")
+            }
+            Cause::Unknown(item) => (format!("uses {}, whose contents the build cannot know", name(item)), LEAVE_IT),
+            Cause::HostSettable(global) => (
+                format!("reads the global {}, which the host can set beforehand", name(Item::Global(global))),
+                "write it before reading it, or keep it from the host",
+            ),
+            Cause::HostByte(memory, address) => (
+                format!("reads {} at {address:#x}, which the module has not written", name(Item::Memory(memory))),
+                "pass --zero-filled-memory if the host's memory is always blank",
+            ),
+            Cause::ImportedSize(memory) => (
+                format!("depends on the size of the imported memory {}", name(Item::Memory(memory))),
+                "link without --import-memory",
+            ),
+            Cause::Unsupported(ref what) => (format!("needs {what}, which the sandbox does not run"), LEAVE_IT),
+            Cause::Trap(ref what) => (format!("traps: {what}"), "expect the same trap at run time"),
+            Cause::Uncaught => ("throws an exception to the host".into(), "expect the same exception at run time"),
+            Cause::Fuel(fuel) => (format!("runs more than {fuel} instructions"), "raise --fuel"),
+            Cause::Memory | Cause::ShortOfMemory => {
+                (format!("needs more than {} MiB of memory", options.memory_limit() >> 20), "raise --max-memory")
+            }
+            Cause::Depth => (format!("nests more than {} calls", options.depth_limit()), "raise --max-depth"),
+            Cause::SegmentOutOfBounds => {
+                ("never runs, as a segment is out of bounds".into(), "expect instantiation to trap")
+            }
+            Cause::StartOnSharedMemory => {
+                ("depends on a start function that every thread runs on the shared memory".into(), NOTHING_TO_DO)
+            }
+            Cause::RunsInEveryThread => ("runs in every thread that shares the memory".into(), NOTHING_TO_DO),
+            Cause::NeedsRelocating => {
+                ("runs after the host has relocated the data".into(), "link statically, without -pie or -shared")
+            }
+            Cause::Nested(ref other) => (
+                format!("shares its work with {other}, and the host may call either"),
+                "export only the one that the host calls",
+            ),
+            Cause::AfterNested(ref outer) => (
+                format!("runs after {outer}, in whose place the host may call another entry"),
+                "export only the one that the host calls",
+            ),
+            Cause::After(ref other) => {
+                (format!("runs after {other}, which leaves work for run time"), "remove what stops that entry")
+            }
+            Cause::DoesNotPay if options.start_up_first => {
+                ("is quicker to run than its result is to load".into(), "pass --strict to bake it anyway")
+            }
+            Cause::DoesNotPay => {
+                ("is smaller as code than as data".into(), "pass -O2 to put start-up time before size")
+            }
+            Cause::Inexpressible => (
+                "leaves state that the output cannot hold, such as an exception, an open file, too many segments, or \
+                 a snapshot of a shared memory"
+                    .into(),
+                "release it before the entry returns, raise --max-segments, or use --init for --snapshot",
+            ),
+        };
+        let call_chain = call_chain.iter().map(|&func| module.display_name(Item::Func(func))).collect();
+        Stop { reason, call_chain, remedy: remedy.into() }
+    }
+}
+
+/// An import by the name that the host knows.
+pub(crate) fn qualified_name(module: &Module, item: Item) -> String {
+    module.import(item).map_or_else(|| module.display_name(item), |import| format!("{}.{}", import.module, import.name))
+}
+
+fn import_remedy(module: &Module, func: FuncId) -> &'static str {
+    match &module.funcs[func].import {
+        Some(import) if import.module == crate::imports::WASI => {
+            "call it later, or freeze its answer with --allow-wasi"
+        }
+        _ if module.signature_of(func).results().is_empty() => {
+            "call it later, pass --replay-import if it changes nothing in the module, or stub it with --preload"
+        }
+        _ => "call it later, or freeze its answer with --preload",
+    }
+}

@@ -1,0 +1,316 @@
+//! Runs the copy in wasmi, and answers its requests.
+
+mod instance;
+mod memory;
+mod tables;
+mod trace;
+
+use crate::cause::{Cause, qualified_name};
+use crate::entries::Entry;
+use crate::imports::Treatment;
+use crate::lower::decode::Decoded;
+use crate::lower::layout::Request;
+use crate::lower::{Lowered, Lowering};
+use crate::run::{Event, Halt, Moment, Run};
+use crate::state::State;
+use crate::value::Value;
+use crate::wasi::{self, Grants};
+use crate::{Frozen, Options};
+pub(crate) use instance::{Instance, Wire, engine};
+use ir::*;
+use std::sync::Arc;
+use trace::Tracer;
+use wasmi::{ResumableCall, TrapCode};
+
+pub(crate) const DEFAULT_FUEL: u64 = 1_000_000_000;
+/// What a command computes for this long is its main work, and no part of its start-up.
+const COMMAND_FUEL: u64 = 100_000_000;
+/// A request takes about as long as this many instructions.
+const REQUEST_FUEL: u64 = 200;
+const BYTES_PER_FUEL: u32 = 8;
+const MAX_REPLAYS: usize = 20_000;
+
+pub(crate) struct Machine<'a> {
+    module: &'a Module,
+    lowering: &'a Lowering<'a>,
+    options: &'a Options,
+    grants: &'a Grants,
+    instance: Instance,
+    /// Tables, sizes and dropped segments are current. Bytes and globals are as of the last moment.
+    state: State,
+    exceptions: Vec<(TagId, Vec<Value>)>,
+    tracer: Tracer<'a>,
+    run: Run,
+    turn: Turn,
+    /// The bytes that the moments hold.
+    recorded: u64,
+}
+
+/// The entry that is running.
+#[derive(Default)]
+struct Turn {
+    entry: usize,
+    /// No part of it can be left for run time.
+    is_snapshot: bool,
+    fuel: u64,
+    /// The part of the fuel used that paid for the machine's own work.
+    overhead: u64,
+    replays: usize,
+}
+
+impl<'a> Machine<'a> {
+    /// With a `focus`, it keeps more cuts from that many instructions into that entry.
+    pub fn new(
+        lowered: &'a Lowered,
+        options: &'a Options,
+        grants: &'a Grants,
+        instance: Instance,
+        focus: Option<(usize, u64)>,
+    ) -> Self {
+        let lowering = &lowered.lowering;
+        Machine {
+            module: lowering.module,
+            lowering,
+            options,
+            grants,
+            instance,
+            state: lowering.world.initial.clone(),
+            exceptions: Vec::new(),
+            tracer: Tracer::new(&lowered.sites, focus),
+            run: Run::default(),
+            turn: Turn::default(),
+            recorded: 0,
+        }
+    }
+
+    /// Runs the entries at `positions` until one stops.
+    pub fn run(mut self, entries: &[Entry], positions: &[usize]) -> Run {
+        self.load_tables();
+        for &position in positions {
+            let is_snapshot = entries[position..].iter().any(|entry| entry.is_snapshot);
+            let is_brief = entries[position].is_command() && !self.options.start_up_first && !self.options.strict;
+            let fuel = self.options.fuel.unwrap_or(if is_brief { COMMAND_FUEL } else { DEFAULT_FUEL });
+            self.turn = Turn { entry: position, is_snapshot, fuel, ..Turn::default() };
+            if let Err(cause) = self.run_entry(&entries[position]) {
+                let (call_chain, last_cut) = (self.call_chain(), self.tracer.last_cut);
+                let lost = self.instructions().saturating_sub(last_cut);
+                self.run.halt = Some(Halt { entry: position, cause, call_chain, last_cut, lost });
+                break;
+            }
+        }
+        self.run
+    }
+
+    fn run_entry(&mut self, entry: &Entry) -> Result<(), Cause> {
+        let layout = self.lowering.layout;
+        self.instance.set_fuel(self.turn.fuel);
+        self.instance.set_register(layout.chain_top, 0);
+        for position in 0..self.lowering.world.host_settable.len() {
+            self.instance.set_register(layout.is_written(position), entry.is_start_function().into());
+        }
+        self.begin_trace(entry.func);
+
+        let func = self.instance.func(layout, Value::of_func(entry.func)).expect("the copy has every entry");
+        let types = self.module.signature_of(entry.func).results();
+        let mut results: Vec<_> = types.iter().map(|&ty| Value::NULL.to_wasmi(ty)).collect();
+        let mut call = func.call_resumable(&mut self.instance.store, &[], &mut results);
+        loop {
+            match call.map_err(|error| self.cause_of(&error))? {
+                ResumableCall::Finished => break,
+                ResumableCall::OutOfFuel(_) => return Err(Cause::Fuel(self.turn.fuel)),
+                ResumableCall::HostTrap(paused) => {
+                    let request = self.instance.store.data_mut().request.take();
+                    self.answer(request.ok_or_else(|| self.cause_of(paused.host_error()))?)?;
+                    call = paused.resume(&mut self.instance.store, &[], &mut results);
+                }
+            }
+        }
+        self.instance.set_register(layout.chain_top, 0);
+        if self.instance.global(layout.thrown) != Value::NULL {
+            return Err(Cause::Uncaught);
+        }
+        self.record(Event::End(results.into_iter().map(Value::from).collect()));
+        Ok(())
+    }
+
+    fn cause_of(&self, error: &wasmi::Error) -> Cause {
+        match error.as_trap_code() {
+            Some(TrapCode::OutOfFuel) => Cause::Fuel(self.turn.fuel),
+            Some(TrapCode::StackOverflow) => Cause::Depth,
+            Some(TrapCode::MemoryOutOfBounds) => self.out_of_bounds(),
+            Some(trap) => Cause::Trap(trap.to_string()),
+            None => Cause::Unsupported(format!("what wasmi refuses ({error})")),
+        }
+    }
+
+    fn instructions(&self) -> u64 {
+        self.turn.fuel - self.instance.fuel() - self.turn.overhead
+    }
+
+    fn charge(&mut self, fuel: u64) -> Result<(), Cause> {
+        let left = self.instance.fuel().checked_sub(fuel).ok_or(Cause::Fuel(self.turn.fuel))?;
+        self.instance.set_fuel(left);
+        self.turn.overhead += fuel;
+        Ok(())
+    }
+
+    fn depth(&self) -> usize {
+        self.instance.global(self.lowering.layout.chain_top).0 as usize / 4
+    }
+
+    fn frames(&self) -> impl DoubleEndedIterator<Item = FuncId> {
+        let words = self.instance.memory(self.lowering.layout.chain).as_chunks().0;
+        words[1..words.len().min(self.depth() + 1)].iter().map(|&word| FuncId(u32::from_le_bytes(word)))
+    }
+
+    fn call_chain(&self) -> Vec<FuncId> {
+        self.frames().filter(|&func| self.module.is_defined(func)).collect()
+    }
+
+    /// The next operand of the request, from first to last.
+    fn operand(&mut self) -> Value {
+        self.instance.store.data_mut().values.pop().expect("the copy hands over every operand")
+    }
+
+    fn operands<const N: usize>(&mut self) -> [u64; N] {
+        std::array::from_fn(|_| self.operand().u64())
+    }
+
+    fn all_operands(&mut self) -> Vec<Value> {
+        self.instance.store.data_mut().values.drain(..).rev().collect()
+    }
+
+    /// Several answers are given from last to first.
+    fn give(&mut self, value: impl Into<Value>) {
+        self.instance.store.data_mut().values.push(value.into());
+    }
+
+    fn answer(&mut self, request: Request) -> Result<(), Cause> {
+        let func = self.frames().next_back().expect("a request comes from a function");
+        let op_at = |at: u32| self.module.bodies[func].code[at as usize];
+        match request {
+            Request::Site(index) => self.pass_site(func, index as usize),
+            Request::Enter if self.module.is_defined(func) => self.run.watched_calls += 1,
+            Request::Enter => self.call_import(func)?,
+            Request::Op(at) => self.run_op(op_at(at))?,
+            Request::Stop(at) => {
+                return Err(self.lowering.obstacle(op_at(at)).unwrap_or_else(|| match op_at(at) {
+                    Op::GlobalGet(global) => Cause::HostSettable(global),
+                    _ => Cause::Unsupported("an offset beyond 4 GiB in an imported memory".into()),
+                }));
+            }
+            Request::Catch(tag) => {
+                let [reference] = self.operands();
+                let (thrown, payload) = self.exceptions[reference as usize - 1].clone();
+                payload.into_iter().rev().filter(|_| thrown.0 == tag).for_each(|value| self.give(value));
+                self.give(u64::from(thrown.0 == tag));
+                self.charge(REQUEST_FUEL)?
+            }
+        }
+        Ok(())
+    }
+
+    fn run_op(&mut self, op: Op) -> Result<(), Cause> {
+        self.charge(REQUEST_FUEL)?;
+        match op {
+            Op::Throw(tag) => {
+                let payload = self.all_operands();
+                // Exceptions are never freed, so fuel has to bound them.
+                self.charge(REQUEST_FUEL * (4 + payload.len() as u64))?;
+                self.exceptions.push((tag, payload));
+                self.give(self.exceptions.len() as u64);
+                Ok(())
+            }
+            Op::CallIndirect(ty, table) | Op::ReturnCallIndirect(ty, table) => self.check_callee(ty, table),
+            Op::DataDrop(data) => self.drop_segment(Item::Data(data)),
+            Op::Opaque(id) => match self.lowering.decoded[id] {
+                Decoded::Table(op) => self.table_op(op),
+                Decoded::Atomic(atomic, span) => self.atomic(atomic, span),
+                Decoded::Access(span) => Err(self.unwritten(span.memory, span.offset)),
+                _ => unreachable!("the copy runs {op:?} by itself"),
+            },
+            _ => self.memory_op(op),
+        }
+    }
+
+    fn drop_segment(&mut self, segment: Item) -> Result<(), Cause> {
+        if !self.state.dropped.contains(&segment) {
+            Arc::make_mut(&mut self.state.dropped).insert(segment);
+        }
+        Ok(())
+    }
+
+    fn call_import(&mut self, func: FuncId) -> Result<(), Cause> {
+        let args = self.all_operands();
+        let frozen = match self.lowering.imports.treatment(func) {
+            Some(Treatment::Replay) if self.turn.is_snapshot => {
+                return Err(Cause::NotGranted(func, "only an entry that the host calls can replay it, so use --init"));
+            }
+            Some(Treatment::Replay) => return self.record_call(func, args),
+            Some(Treatment::Preloaded) => vec!["the preloaded module's answer".into()],
+            Some(Treatment::Wasi) => self.check_wasi(func, &args)?,
+            None => return Err(Cause::Import(func)),
+        };
+        for what in frozen {
+            let frozen = Frozen { import: qualified_name(self.module, Item::Func(func)), what };
+            if self.run.frozen.iter().all(|(_, known)| *known != frozen) {
+                self.run.frozen.push((self.run.moments.len(), frozen));
+            }
+        }
+        self.charge(10 * REQUEST_FUEL)
+    }
+
+    fn check_wasi(&mut self, func: FuncId, args: &[Value]) -> Result<Vec<String>, Cause> {
+        let name = self.module.funcs[func].import.as_ref().map_or("", |import| &import.name);
+        let memory = match self.module.export("memory") {
+            Some(Item::Memory(id))
+                if !self.lowering.world.tracks(id) && !self.lowering.world.unknown[Item::Memory(id)] =>
+            {
+                id
+            }
+            _ => return Err(Cause::NotGranted(func, "WASI needs a blank memory that is exported as `memory`")),
+        };
+        let call = wasi::Call { name, args, memory: self.instance.memory(memory), is_snapshot: self.turn.is_snapshot };
+        let frozen = self.grants.check(&call, self.options).map_err(|remedy| Cause::NotGranted(func, remedy))?;
+        self.instance.store.data_mut().wasi.iter_mut().for_each(|system| system.before_call(name));
+        Ok(frozen)
+    }
+
+    fn record_call(&mut self, func: FuncId, args: Vec<Value>) -> Result<(), Cause> {
+        self.turn.replays += 1;
+        if self.turn.replays > MAX_REPLAYS || self.recorded > self.options.memory_limit() {
+            return Err(Cause::NotGranted(func, "there are too many calls to replay"));
+        }
+        self.run.pinned.get_or_insert(self.run.moments.len());
+        let scanned = self.record(Event::Replay(func, args));
+        self.charge(scanned / u64::from(4 * BYTES_PER_FUEL))
+    }
+
+    /// Keeps this moment, and returns the work that took, in bytes compared.
+    fn record(&mut self, event: Event) -> u64 {
+        let (layout, world) = (self.lowering.layout, self.lowering.world);
+        let (mut scanned, mut copied) = (0, 0);
+        for (id, image) in self.state.memories.iter_mut().enumerate() {
+            let shadow = image.known.as_mut().map(|known| (layout.shadow, known));
+            for (memory, pages) in [(MemoryId::new(id), &mut image.bytes)].into_iter().chain(shadow) {
+                let bytes = self.instance.memory(memory);
+                scanned += bytes.len() as u64;
+                copied += (pages.write(0, bytes) * crate::pages::PAGE) as u64;
+            }
+        }
+        for (id, value) in self.state.globals.iter_mut().enumerate() {
+            *value = self.instance.global(GlobalId::new(id));
+        }
+        let is_written = |&(position, _): &(usize, _)| self.instance.global(layout.is_written(position)) != Value(0);
+        self.run.moments.push(Moment {
+            entry: self.turn.entry,
+            instructions: self.instructions(),
+            state: self.state.clone(),
+            overwritten: world.host_settable.iter().copied().enumerate().filter(is_written).map(|(_, id)| id).collect(),
+            has_open_files: self.instance.store.data().wasi.as_ref().is_some_and(wasi::System::has_open_files),
+            event,
+        });
+        self.recorded += copied;
+        scanned + 32 * (copied + 16 * self.state.globals.len() as u64)
+    }
+}

@@ -1,0 +1,46 @@
+//! Everything that an instance holds, as far as the build knows it.
+
+use crate::pages::Pages;
+use crate::value::Value;
+use ir::Item;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// Each list is indexed by id. Clones are cheap.
+#[derive(Clone, Default)]
+pub(crate) struct State {
+    pub memories: Vec<Image>,
+    pub globals: Vec<Value>,
+    pub tables: Vec<Arc<Vec<Value>>>,
+    /// The passive segments that have been dropped.
+    pub dropped: Arc<BTreeSet<Item>>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Image {
+    /// In the memory's own pages.
+    pub size: u64,
+    pub bytes: Pages,
+    /// For a memory that did not start blank: [`KNOWN`] at each byte that the module wrote, and zero elsewhere.
+    pub known: Option<Pages>,
+}
+
+pub(crate) const KNOWN: u8 = 0xFF;
+
+impl Image {
+    pub fn write(&mut self, address: usize, bytes: &[u8]) {
+        self.bytes.write(address, bytes);
+        if let Some(known) = &mut self.known {
+            known.write(address, &vec![KNOWN; bytes.len()]);
+        }
+    }
+
+    /// Nothing if the byte is the host's.
+    pub fn byte(&self, address: usize) -> Option<u8> {
+        self.known.as_ref().is_none_or(|known| known.byte(address) == KNOWN).then(|| self.bytes.byte(address))
+    }
+
+    pub fn has_same_contents(&self, other: &Image) -> bool {
+        self.bytes == other.bytes && self.known == other.known
+    }
+}
