@@ -18,7 +18,7 @@ pub extern "C" fn run(n: u32) -> u32 {
     let mean = 100 / names.len() as u32; // trap 0
     match n {
         1 => mean + peek(0x7fff_fff0 * n),
-        2 => core::arch::wasm32::unreachable(), // trap 2
+        2 => names[&(n + 1)].len() as u32, // trap 2
         _ => mean,
     }
 }

@@ -40,7 +40,8 @@ class Host {
 
   /** @param {string} name @param {Type} type */
   provide(name, type) {
-    if (type.kind === "function") return (/** @type {unknown[]} */ ...values) => this.answer(name, values, type.results);
+    if (type.kind === "function")
+      return (/** @type {unknown[]} */ ...values) => this.answer(name, values, type.results);
     if (type.kind === "tag") return new Wasm.Tag(type);
     if (type.kind === "global") return new Wasm.Global(type, this.makeUp(type.value));
     const size = type.is64 ? BigInt : Number;
