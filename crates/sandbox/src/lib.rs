@@ -59,8 +59,8 @@ pub fn preexecute(module: &mut ir::Module, options: &Options) -> Result<Report, 
     let report = outcome::report(module, &timeline, &choice);
     outcome::check(&report, entries, options)?;
     if let Some(moment) = choice.moment {
-        module.forget_link();
         timeline.bake(module, moment);
+        module.forget_link();
     }
     exports::reshape(module, entries, options);
     Ok(report)
