@@ -141,7 +141,7 @@ fn trap_if_entered_twice(module: &mut Module) {
     let (label, length) = (body.add_scope(Scope::VOID), body.code.len());
     body.code.extend([Op::GlobalGet(entered), Op::If(label), Op::Unreachable, Op::End(label)]);
     body.code.extend([Op::i32(1), Op::GlobalSet(entered)]);
-    body.code.rotate(0, length);
+    body.code.rotate(0..body.code.len(), length);
 }
 
 fn copy_name(module: &mut Module, from: FuncId, to: FuncId) {
