@@ -12,16 +12,14 @@ pub(crate) fn optimize_module(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Optimized, Error> {
-    let mut run = Run {
-        options,
-        tracker: Tracker::new(observer),
-        module: Module::default(),
-        report: Report::default(),
-        symbols: options.symbol_map.then(Symbols::default),
-        source_map: None,
+    let mut run = Run::new(options, Tracker::new(observer));
+    let bytes = match run.catching_panics(input) {
+        // Only now is it worth the time to find out which step made the module invalid.
+        Err(error @ Error::Internal { step: Step::Validate, .. }) if !run.tracker.limited => {
+            return Err(Run::new(options, Tracker::validating(&mut ())).catching_panics(input).err().unwrap_or(error));
+        }
+        outcome => outcome?,
     };
-    let outcome = catch_unwind(AssertUnwindSafe(|| run.all(input)));
-    let bytes = outcome.unwrap_or_else(|panic| Err(run.tracker.blame(&run.module, panic)))?;
 
     let may_grow = options.passes.is_some() || run.tracker.limited || run.report.preexec.may_grow;
     if may_grow || size_without_customs(&bytes) <= size_without_customs(input) {
@@ -48,7 +46,17 @@ struct Run<'a> {
     source_map: Option<String>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(options: &'a Options, tracker: Tracker<'a>) -> Run<'a> {
+        let symbols = options.symbol_map.then(Symbols::default);
+        Run { options, tracker, module: Module::default(), report: Report::default(), symbols, source_map: None }
+    }
+
+    fn catching_panics(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.all(input)));
+        outcome.unwrap_or_else(|panic| Err(self.tracker.blame(&self.module, panic)))
+    }
+
     fn all(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
         self.tracker.begin(Step::Read);
         self.read(input)?;
@@ -77,8 +85,9 @@ impl Run<'_> {
         let origins = self.options.wanted_descriptions().needs_origins(input);
         self.module = ir::read(input, ir::ReadOptions { origins })?;
         customs::check_finished(&self.module)?;
-        self.module.customs.retain(|custom| !customs::is_stripped(&custom.name, self.options));
-        // Whatever reads a section that is tied to the code has to come before this.
+        if self.options.symbol_map && self.module.names.is_empty() && self.module.link.is_none() {
+            self.report.notes.push("the input is stripped, so the symbol map has no names".into());
+        }
         self.module.customs.retain(|custom| customs::is_copied(&custom.name, self.options));
         Ok(())
     }

@@ -111,13 +111,19 @@ impl Observer for () {}
 pub(crate) struct Tracker<'a> {
     observer: &'a mut dyn Observer,
     running: Vec<Step>,
+    validates_each_step: bool,
     /// Whether the observer held any step back.
     pub limited: bool,
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(observer: &'a mut dyn Observer) -> Tracker<'a> {
-        Tracker { observer, running: Vec::new(), limited: false }
+        Tracker { observer, running: Vec::new(), validates_each_step: false, limited: false }
+    }
+
+    /// A tracker that treats an invalid module as a panic of the step that left it.
+    pub fn validating(observer: &'a mut dyn Observer) -> Tracker<'a> {
+        Tracker { validates_each_step: true, ..Tracker::new(observer) }
     }
 
     pub fn begin(&mut self, step: Step) -> Allowance {
@@ -131,6 +137,9 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn end(&mut self, module: &Module, changed: bool) {
+        if self.validates_each_step && changed {
+            unwind_if_invalid(module);
+        }
         let step = self.running.pop().expect("a step has begun");
         self.observer.after(step, module, changed);
     }
@@ -144,6 +153,16 @@ impl<'a> Tracker<'a> {
         let step = self.running.last().copied().unwrap_or(Step::Write);
         Error::Internal { step, function, message: message.unwrap_or("a panic").to_owned() }
     }
+}
+
+fn unwind_if_invalid(module: &Module) {
+    let encoded = ir::write(module, ir::WriteOptions::default());
+    let Err(error) = ir::validate(&encoded.bytes) else { return };
+    let cause = Box::new(format!("it left the module invalid: {}", error.message()));
+    std::panic::resume_unwind(match encoded.funcs.iter().find(|func| func.range.contains(&(error.offset() as usize))) {
+        Some(func) => Box::new(FuncPanic { func: func.id, cause }),
+        None => cause,
+    })
 }
 
 impl passes::Observer for Tracker<'_> {

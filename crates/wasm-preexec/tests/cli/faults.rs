@@ -1,5 +1,6 @@
 use crate::*;
-use wasm_preexec::{Allowance, Error, Observer, Options, Step};
+use passes::Pass;
+use wasm_preexec::{Options, Step};
 
 #[test]
 fn bad_input_gets_one_line_and_touches_nothing() {
@@ -34,16 +35,28 @@ fn one_failed_output_holds_back_the_others() {
 }
 
 #[test]
-fn a_panic_names_its_pass() {
-    struct Faulty;
-    impl Observer for Faulty {
-        fn before(&mut self, step: Step) -> Allowance {
-            if step.name() == "dce" { panic!("planted") } else { Allowance::Whole }
-        }
-    }
-    let error = wasm_preexec::optimize_observed(SMALL.as_bytes(), &Options::default(), &mut Faulty).unwrap_err();
-    assert!(matches!(error, Error::Internal { .. }));
-    assert_eq!(error.to_string(), "internal error in dce: planted");
+fn an_internal_error_names_its_pass_and_function() {
+    static PANICS: Pass = Pass::new("panics", "", |_, _| panic!("planted"));
+    static EMPTIES: Pass = Pass::new("empties", "", |module, _| {
+        module.bodies[1].code = Default::default();
+        true
+    });
+    let error = |pass| {
+        let options = Options {
+            passes: Some(vec!["dce".parse().unwrap(), Step::Pass(pass), Step::Preexec]),
+            ..Options::default()
+        };
+        wasm_preexec::optimize(SMALL.as_bytes(), &options).unwrap_err().to_string()
+    };
+    assert_eq!(error(&PANICS), "internal error in panics: planted");
+    assert!(error(&EMPTIES).starts_with("internal error in empties, in function answer: it left the module invalid"));
+}
+
+#[test]
+fn a_report_does_not_replace_a_module() {
+    let folder = Folder::new();
+    folder.fails("why units.wasm convert -o units.wasm", "must not replace");
+    assert!(folder.read("units.wasm") == UNITS);
 }
 
 #[cfg(unix)]

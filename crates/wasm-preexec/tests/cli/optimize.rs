@@ -71,6 +71,13 @@ fn text_reads_the_same_from_any_editor() {
 }
 
 #[test]
+fn a_text_file_stays_text() {
+    let folder = Folder::new();
+    folder.ok("small.wat -o small.wat");
+    assert!(folder.read("small.wat").starts_with(b"(module"));
+}
+
+#[test]
 fn passes_are_chosen_skipped_and_shown() {
     let folder = Folder::new();
     assert!(!folder.ok("small.wat -S -g --passes dce").text().contains("$unused"));

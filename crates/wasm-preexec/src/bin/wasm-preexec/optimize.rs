@@ -19,7 +19,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 
-    /// Write the text format, to standard output if there is no -o
+    /// Write the text format, as a name that ends in .wat does; to standard output if there is no -o
     #[arg(short = 'S', long)]
     pub emit_text: bool,
 
@@ -111,7 +111,8 @@ fn alongside<A, B: Default + Send>(main: impl FnOnce() -> A, aside: impl FnOnce(
 }
 
 fn write(path: &Path, optimized: &Optimized, arguments: &Arguments) -> Result<()> {
-    let text = arguments.emit_text.then(|| wasmprinter::print_bytes(&optimized.bytes)).transpose()?;
+    let is_text = arguments.emit_text || path.extension().is_some_and(|extension| extension == "wat");
+    let text = is_text.then(|| wasmprinter::print_bytes(&optimized.bytes)).transpose()?;
     let mut outputs = vec![(path, text.as_ref().map_or(&optimized.bytes[..], String::as_bytes))];
     let symbol_map = optimized.symbol_map.as_ref().map(|map| (files::symbol_map_beside(path), map.to_json()));
     outputs.extend(symbol_map.iter().map(|(path, json)| (path.as_path(), json.as_bytes())));
@@ -125,7 +126,7 @@ fn with_advice(error: Error) -> anyhow::Error {
         Error::Internal { step, .. } if step.is_optional() => {
             anyhow!("{error}; nothing was written, and --skip-pass {step} gets around this bug")
         }
-        Error::Internal { .. } => anyhow!("{error}; nothing was written, and --bisect true finds the pass to skip"),
+        Error::Internal { .. } => anyhow!("{error}; nothing was written"),
         _ => error.into(),
     }
 }

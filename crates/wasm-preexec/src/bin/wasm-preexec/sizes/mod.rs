@@ -8,7 +8,7 @@ pub mod why;
 
 use crate::document::{Document, plain};
 use crate::files;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -63,6 +63,9 @@ impl Output {
 
     fn write(&self, text: &str) -> Result<()> {
         match &self.output {
+            Some(path) if path.extension().is_some_and(|extension| extension == "wasm") => {
+                bail!("-o names a file for the report, which must not replace {}", path.display())
+            }
             Some(path) => files::write_all(&[(path, text.as_bytes())]),
             None => files::print(text),
         }
