@@ -20,6 +20,8 @@ pub struct Settings {
     pub level: Level,
     /// The user's promise that an imported memory starts blank.
     pub zero_filled_memory: bool,
+    /// How many data segments a memory may be split into, if fewer than engines allow.
+    pub max_segments: Option<usize>,
     pub skipped: Vec<&'static Pass>,
 }
 

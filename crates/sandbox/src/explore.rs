@@ -149,16 +149,16 @@ impl Explorer<'_> {
                     if is_repeatable && focus.is_none() && can_cut(halt.entry) && is_worth_a_closer_look(halt) =>
                 {
                     focus = Some((halt.entry, halt.last_cut));
-                    halt.call_chain.iter().for_each(|&func| lowered.trace(func));
+                    self.trace_outermost(&mut lowered, halt.call_chain.iter().copied());
                 }
                 _ => return Ok(run),
             }
         }
     }
 
-    /// Gives sites to the entries, and to as many of the functions that they call at sites as the budget allows.
-    fn trace_outermost(&self, lowered: &mut Lowered, entries: impl Iterator<Item = FuncId>) {
-        let (mut queue, mut budget) = (VecDeque::from_iter(entries), TRACE_BUDGET);
+    /// Gives sites to `roots`, and to as many of the functions that they call at sites as the budget allows.
+    fn trace_outermost(&self, lowered: &mut Lowered, roots: impl Iterator<Item = FuncId>) {
+        let (mut queue, mut budget) = (VecDeque::from_iter(roots), TRACE_BUDGET);
         queue.iter().for_each(|&func| lowered.trace(func));
         while let Some(func) = queue.pop_front() {
             let sites = lowered.sites.get(&func).cloned().unwrap_or_default();

@@ -23,7 +23,7 @@ pub(crate) fn constructor_export(path: &Path, module: &Module) -> Result<String,
         return Ok(name.into());
     }
     // Once the variable is minified too, what gives it away is that the glue calls it straight off the exports.
-    let mut called: Vec<_> = text.split("()").filter_map(property).filter(is_procedure).collect();
+    let mut called: Vec<_> = text.rsplit("()").skip(1).filter_map(property).filter(is_procedure).collect();
     called.sort_unstable();
     called.dedup();
     match called[..] {

@@ -38,7 +38,7 @@ pub struct Options {
 
     /// Imports that return nothing and change nothing: start-up runs past them, and makes the calls at run time.
     /// Matches NAME or MODULE.NAME, with `*` for any text
-    #[cfg_attr(feature = "clap", arg(long, value_name = "PATTERN"))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATTERN", value_delimiter = ','))]
     pub replay_import: Vec<String>,
 
     /// A module whose functions answer the imports from NAME at build time. Its own state is not saved

@@ -5,7 +5,7 @@ use crate::cause::Cause;
 use crate::lower::sites::Site;
 use crate::state::State;
 use crate::value::Value;
-use ir::{FuncId, GlobalId};
+use ir::{FuncId, GlobalId, Module};
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -57,6 +57,16 @@ pub(crate) struct Halt {
     pub last_cut: u64,
     /// How much more it used before it stopped.
     pub lost: u64,
+}
+
+impl Moment {
+    /// The instructions of this entry that baking this moment saves.
+    pub fn saved(&self, module: &Module) -> u64 {
+        // wasmi charges for a function's straight-line code, instrumentation included, when it is entered.
+        let not_yet_run = |frame: &Arc<Frame>| 32 + 2 * (module.bodies[frame.func].code.len() - frame.site.at) as u64;
+        let prepaid = if let Event::Cut(frames) = &self.event { frames.iter().map(not_yet_run).sum() } else { 0 };
+        self.instructions.saturating_sub(prepaid)
+    }
 }
 
 impl Halt {

@@ -120,6 +120,7 @@ impl Options {
                 Level::None | Level::Size => passes::Level::Size,
             },
             zero_filled_memory: self.zero_filled_memory,
+            max_segments: self.preexec.max_segments.map(|limit| limit as usize),
             skipped: self.skipped.iter().filter_map(|step| step.pass()).collect(),
         }
     }

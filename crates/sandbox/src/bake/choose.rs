@@ -43,7 +43,7 @@ impl Timeline<'_> {
             matches!(moment.event, Event::End(_)) && (self.options.strict || self.entries[moment.entry].is_snapshot)
         };
         let demanded = candidates().rfind(is_demanded);
-        let totals = self.instructions_until_each();
+        let totals = self.instructions_until_each(module);
         let cost = |at: usize| {
             let saved = match self.options.start_up_first {
                 true => totals[at],
@@ -56,9 +56,9 @@ impl Timeline<'_> {
         Choice { moment, growth: moment.and_then(growth).unwrap_or(0), latest: candidates().next_back() }
     }
 
-    fn instructions_until_each(&self) -> Vec<u64> {
+    fn instructions_until_each(&self, module: &Module) -> Vec<u64> {
         let total = |finished: &mut u64, moment: &Moment| {
-            let total = *finished + moment.instructions;
+            let total = *finished + moment.saved(module);
             if matches!(moment.event, Event::End(_)) && !self.stays_as_code(moment.entry) {
                 *finished = total;
             }

@@ -80,7 +80,8 @@ fn a_snapshot_is_baked_whole_whatever_the_size_and_forces_those_before_it() {
         (func (export "peek") (param i32) (result i32) (i32.load8_u (local.get 0)))"#;
     bake("", fields).baked(&[Nothing]).stops("smaller as code");
     bake("--snapshot snap", fields).baked(&[Whole, Whole]).answers("peek 0", "7").answers("peek 8999", "1");
-    let trial = bake("-O3", fields);
+    bake("-O3", fields).baked(&[Nothing]).stops("quicker to run");
+    let trial = bake("--strict", fields);
     trial.baked(&[Whole]).same("_initialize");
     assert!((8000..10_000).contains(&trial.report.estimated_growth));
 }
