@@ -29,7 +29,7 @@ pub(crate) enum Cause {
     Nested(String),
     AfterNested(String),
     After(String),
-    /// The run did not stop, but the best cut is earlier.
+    /// The result is larger than what it would remove, or would have been.
     DoesNotPay,
     Inexpressible,
 }

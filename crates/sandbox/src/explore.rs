@@ -175,5 +175,5 @@ impl Explorer<'_> {
 }
 
 fn is_worth_a_closer_look(halt: &Halt) -> bool {
-    halt.lost >= WORTH_A_SECOND_RUN && !matches!(halt.cause, Cause::Fuel(_) | Cause::Memory | Cause::Depth)
+    halt.lost >= WORTH_A_SECOND_RUN && !matches!(halt.cause, Cause::Fuel(_) | Cause::Memory | Cause::Depth | Cause::DoesNotPay)
 }

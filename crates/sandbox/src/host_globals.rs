@@ -22,17 +22,22 @@ pub(crate) fn settable(module: &Module, entries: &[Entry]) -> Vec<GlobalId> {
     variables
 }
 
-/// The global that has the linker's name for it, or else the first variable, if functions carve frames out of it.
-pub(crate) fn stack_pointer(module: &Module) -> Option<GlobalId> {
+/// The global that has the linker's name for it, or else one from which a function takes a frame and gives it back.
+fn stack_pointer(module: &Module) -> Option<GlobalId> {
     const NAME: &str = "__stack_pointer";
-    let is_named = |item| module.names.get(&item).is_some_and(|name| name == NAME) || module.export(NAME) == Some(item);
-    let (first, _) = module.globals.iter().find(|(_, global)| global.ty.mutable)?;
-    let opens_frame = |ops: &[Op]| {
-        matches!(*ops, [Op::GlobalGet(from), Op::Const(_, size), Op::Binary(_, BinOp::Sub), Op::LocalTee(_), Op::GlobalSet(to)]
-            if from == first && to == first && size % 16 == 0)
+    const PROLOGUE: usize = 8;
+    let exported = module.export(NAME);
+    let is_named = |item| exported == Some(item) || module.names.get(&item).is_some_and(|name| name == NAME);
+    let frame_source = |code: &[Op]| match *code {
+        [Op::GlobalGet(global), Op::Const(_, size), Op::Binary(_, BinOp::Sub), ref rest @ ..] if size % 16 == 0 => {
+            let mut sets = rest.iter().enumerate().filter(|(_, op)| **op == Op::GlobalSet(global));
+            (sets.next()?.0 <= 1 && sets.next().is_some()).then_some(global)
+        }
+        _ => None,
     };
-    let has_frames = || module.bodies.iter().any(|body| body.code.windows(5).take(8).any(opens_frame));
-    if is_named(Item::Global(first)) || has_frames() { Some(first) } else { None }
+    let mut prologues = module.bodies.iter().flat_map(|body| (0..PROLOGUE).filter_map(|at| body.code.get(at..)));
+    let named = module.globals.ids().iter().copied().find(|&id| is_named(Item::Global(id)));
+    named.or_else(|| prologues.find_map(frame_source))
 }
 
 /// Follows the parameters of exports through locals, calls and globals, but not through memory.

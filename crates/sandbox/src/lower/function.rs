@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::decode::{Atomic, Decoded, Span, TableOp};
 use super::exceptions::Handlers;
-use super::layout::{Request, lowered};
+use super::layout::{Request, WRITTEN, lowered};
 use super::sites::{Site, is_call};
 use crate::value::Value;
 use ir::*;
@@ -198,7 +198,7 @@ impl<'a> Rewriter<'a> {
         if let Ok(position) = self.shared.world.host_settable.binary_search(&global) {
             let is_written = self.shared.layout.is_written(position);
             if let Op::GlobalSet(_) = op {
-                self.emit([Op::i32(1), Op::GlobalSet(is_written)]);
+                self.emit([Op::i32(WRITTEN), Op::GlobalSet(is_written)]);
             } else {
                 self.emit([Op::GlobalGet(is_written), Op::Unary(Ty::I32, UnOp::Eqz)]);
                 self.when(|this| this.stop(at));

@@ -8,6 +8,9 @@ use ir::*;
 /// The types that remain once references are numbers.
 pub(crate) const TYPES: [ValType; 5] = [ValType::I32, ValType::I64, ValType::F32, ValType::F64, ValType::V128];
 
+/// What a write sets [`Layout::is_written`] to. A global may be read as long as that is not 0.
+pub(crate) const WRITTEN: i32 = 2;
+
 pub(crate) fn lowered(ty: ValType) -> ValType {
     if ty.is_reference_type() { ValType::I32 } else { ty }
 }

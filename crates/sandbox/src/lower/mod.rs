@@ -32,6 +32,8 @@ pub(crate) struct Lowering<'a> {
     pub decoded: Vec<Decoded>,
     /// The functions in the copy, sorted.
     pub funcs: Vec<FuncId>,
+    /// About how many bytes they take.
+    pub code_size: usize,
     /// A function that tells the machine when it is entered.
     watched: Option<FuncId>,
     /// For each type, whether a function of another type looks the same once references are numbers.
@@ -65,6 +67,7 @@ impl<'a> Lowered<'a> {
             imports,
             layout: Layout::new(module),
             decoded: module.opaques.iter().map(decode).collect(),
+            code_size: reach.size,
             watched,
             is_ambiguous: ambiguous_types(module, &funcs),
             has_exceptions: module.features.0.intersects(Features::EXCEPTIONS | Features::LEGACY_EXCEPTIONS),

@@ -9,7 +9,7 @@ use crate::cause::{Cause, qualified_name};
 use crate::entries::Entry;
 use crate::imports::Treatment;
 use crate::lower::decode::Decoded;
-use crate::lower::layout::Request;
+use crate::lower::layout::{Request, WRITTEN};
 use crate::lower::{Lowered, Lowering};
 use crate::run::{Event, Halt, Moment, Run};
 use crate::state::State;
@@ -25,6 +25,7 @@ use wasmi::{ResumableCall, TrapCode};
 pub(crate) const DEFAULT_FUEL: u64 = 1_000_000_000;
 /// What a command computes for this long is its main work, and no part of its start-up.
 const COMMAND_FUEL: u64 = 100_000_000;
+const FIRST_RATION: u64 = 1_000_000;
 /// A request takes about as long as this many instructions.
 const REQUEST_FUEL: u64 = 200;
 const BYTES_PER_FUEL: u32 = 8;
@@ -55,6 +56,8 @@ struct Turn {
     fuel: u64,
     /// The part of the fuel used that paid for the machine's own work.
     overhead: u64,
+    /// The part of the fuel that wasmi has not been given yet.
+    reserve: u64,
     replays: usize,
 }
 
@@ -103,10 +106,14 @@ impl<'a> Machine<'a> {
 
     fn run_entry(&mut self, entry: &Entry) -> Result<(), Cause> {
         let layout = self.lowering.layout;
-        self.instance.set_fuel(self.turn.fuel);
+        self.turn.reserve = self.turn.fuel.saturating_sub(FIRST_RATION);
+        self.instance.set_fuel(self.turn.fuel - self.turn.reserve);
         self.instance.set_register(layout.chain_top, 0);
-        for position in 0..self.lowering.world.host_settable.len() {
-            self.instance.set_register(layout.is_written(position), entry.is_start_function().into());
+        for flag in (0..self.lowering.world.host_settable.len()).map(|position| layout.is_written(position)) {
+            // The host has a turn before each export, unless a snapshot takes them all at once.
+            if !(self.turn.is_snapshot && self.instance.global(flag) == Value(WRITTEN as u128)) {
+                self.instance.set_register(flag, entry.is_start_function().into());
+            }
         }
         self.begin_trace(entry.func);
 
@@ -117,7 +124,10 @@ impl<'a> Machine<'a> {
         loop {
             match call.map_err(|error| self.cause_of(&error))? {
                 ResumableCall::Finished => break,
-                ResumableCall::OutOfFuel(_) => return Err(Cause::Fuel(self.turn.fuel)),
+                ResumableCall::OutOfFuel(paused) => {
+                    self.refuel(paused.required_fuel())?;
+                    call = paused.resume(&mut self.instance.store, &mut results);
+                }
                 ResumableCall::HostTrap(paused) => {
                     let request = self.instance.store.data_mut().request.take();
                     self.answer(request.ok_or_else(|| self.cause_of(paused.host_error()))?)?;
@@ -144,14 +154,42 @@ impl<'a> Machine<'a> {
     }
 
     fn instructions(&self) -> u64 {
-        self.turn.fuel - self.instance.fuel() - self.turn.overhead
+        self.turn.fuel - self.turn.reserve - self.instance.fuel() - self.turn.overhead
     }
 
     fn charge(&mut self, fuel: u64) -> Result<(), Cause> {
-        let left = self.instance.fuel().checked_sub(fuel).ok_or(Cause::Fuel(self.turn.fuel))?;
-        self.instance.set_fuel(left);
+        if self.instance.fuel() < fuel {
+            self.refuel(fuel)?;
+        }
+        self.instance.set_fuel(self.instance.fuel() - fuel);
         self.turn.overhead += fuel;
         Ok(())
+    }
+
+    /// Fuel comes in doubling rations, so that a long run is looked at now and then.
+    fn refuel(&mut self, needed: u64) -> Result<(), Cause> {
+        let ration = (self.turn.fuel - self.turn.reserve).max(needed).min(self.turn.reserve);
+        if self.instance.fuel() + ration < needed {
+            return Err(Cause::Fuel(self.turn.fuel));
+        }
+        if self.is_hopeless() {
+            return Err(Cause::DoesNotPay);
+        }
+        self.turn.reserve -= ration;
+        self.instance.set_fuel(self.instance.fuel() + ration);
+        Ok(())
+    }
+
+    /// Whether size comes first, and memory already holds far more than baking could ever remove.
+    fn is_hopeless(&self) -> bool {
+        const SCRATCH_ALLOWANCE: usize = 32 << 10;
+        if self.turn.is_snapshot || self.options.start_up_first || self.options.strict {
+            return false;
+        }
+        let data: usize = self.module.datas.iter().map(|(_, data)| data.bytes.len()).sum();
+        let memories = self.module.memories.ids().iter().map(|&id| self.instance.memory(id));
+        let filled: usize = memories.flat_map(|bytes| nonzero_runs(bytes, 0)).map(|run| run.len()).sum();
+        filled > data + SCRATCH_ALLOWANCE + 4 * self.lowering.code_size
     }
 
     fn depth(&self) -> usize {

@@ -87,6 +87,15 @@ fn the_stack_pointer_may_be_read_although_it_is_exported() {
     bake("", fields).baked(&[Whole]).same("_initialize");
 }
 
+#[test]
+fn the_host_has_a_turn_between_entries_unless_they_make_one_snapshot() {
+    let fields = r#"(global $g (export "g") (mut i32) (i32.const 0)) WORK (func $start (global.set $g (call $work))) (start $start)
+        (func (export "next") (global.set $g (i32.add (global.get $g) (i32.const 1))))
+        (func (export "get") (result i32) (global.get $g))"#;
+    bake("-O3 --init next", fields).baked(&[Whole, Nothing]).same("get").same("g=5, next, get");
+    bake("--snapshot next", fields).baked(&[Whole, Whole]).same("next, get");
+}
+
 fn imported(body: &str) -> String {
     format!(
         r#"(import "env" "memory" (memory 1)) (data (i32.const 32) "\01\00\00\00") WORK {PEEK}
