@@ -35,12 +35,12 @@ pub struct Flow {
     constants: Vec<Option<i64>>,
 }
 
-/// Gives the result of the op at a position, when all its operands are these constants.
-pub type Evaluate<'a> = &'a mut dyn FnMut(usize, Op, &[i64]) -> Option<i64>;
+/// Gives the result of an op when all its operands are these constants.
+pub type Evaluate<'a> = &'a mut dyn FnMut(Op, &[i64]) -> Option<i64>;
 
 impl Flow {
     pub fn of(module: &Module, func: FuncId) -> Flow {
-        Flow::evaluating(module, func, &mut |_, _, _| None)
+        Flow::evaluating(module, func, &mut |_, _| None)
     }
 
     pub fn evaluating(module: &Module, func: FuncId, evaluate: Evaluate) -> Flow {
@@ -316,10 +316,8 @@ impl<'a> Builder<'a> {
         let operands = &self.state[self.state.len() - pops..];
         self.flow.constants[at] = match (op, operands) {
             (Op::Const(_, bits) | Op::Address(_, bits, _), _) => Some(bits),
-            (_, &[a]) => self.flow.constant(a).and_then(|a| evaluate(at, op, &[a])),
-            (_, &[a, b]) => {
-                self.flow.constant(a).zip(self.flow.constant(b)).and_then(|(a, b)| evaluate(at, op, &[a, b]))
-            }
+            (_, &[a]) => self.flow.constant(a).and_then(|a| evaluate(op, &[a])),
+            (_, &[a, b]) => self.flow.constant(a).zip(self.flow.constant(b)).and_then(|(a, b)| evaluate(op, &[a, b])),
             _ => None,
         };
         self.flow.operands.extend(self.state.drain(self.state.len() - pops..));

@@ -87,6 +87,12 @@ impl Access {
     pub const fn whole(ty: Ty) -> Access {
         Access { ty, bytes: if matches!(ty, Ty::I32 | Ty::F32) { 4 } else { 8 }, signed: false }
     }
+
+    /// What a load gives if it reads the low bytes of `bits`.
+    pub fn extend(self, bits: i64) -> i64 {
+        let unused = 64 - 8 * self.bytes;
+        self.ty.wrap(if self.signed { bits << unused >> unused } else { ((bits << unused) as u64 >> unused) as i64 })
+    }
 }
 
 /// A load or store whose offset does not fit here is an [`Opaque`].

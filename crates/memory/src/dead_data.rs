@@ -10,8 +10,7 @@ use std::ops::Range;
 const SHORTEST_GAP: u64 = 8;
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
-    let (Some(link), Some(_)) = (&module.link, module.memories.get(Link::MEMORY)) else { return false };
-    let Some(old) = Image::of(module, Link::MEMORY) else { return false };
+    let Some((link, old)) = crate::linked_image(module) else { return false };
     let liveness = Liveness::of(module);
     let dead = dead_ranges(link, &liveness);
     let new = Image { runs: without(&old, complement(dead)), ..old };
@@ -23,12 +22,8 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
 }
 
 fn dead_ranges(link: &Link, liveness: &Liveness) -> Vec<Range<u64>> {
-    let mut live: Vec<_> =
-        link.objects().filter(|&(id, _)| liveness.is_live(id)).map(|(_, at)| at.extent.clone()).collect();
-    if liveness.is_live(Link::heap()) {
-        live.extend(link.gaps());
-    }
-    let mut dead = complement(live);
+    let mut dead =
+        complement(link.iter().filter(|&(id, _)| liveness.is_live(id)).flat_map(|(id, _)| link.extents(id)).collect());
     let dead_slots = link.pointers.iter().filter(|slot| liveness.dead_virtual_slots().contains(&slot.address));
     dead.extend(dead_slots.map(|slot| slot.extent()));
     dead

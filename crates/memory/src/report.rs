@@ -61,6 +61,10 @@ fn percent_kept_by_table(module: &Module) -> Option<usize> {
     // Only wasm-ld has the flag, and its table is one segment that leaves slot 0 empty.
     let &[elem] = module.elems.ids() else { return None };
     module.elem_extent(&module.elems[elem]).filter(|slots| slots.start == 1)?;
+    // wasm-bindgen rewrites the module after the link, so no relocations reach this far.
+    if module.exports.iter().any(|export| export.name.starts_with("__wbindgen")) {
+        return None;
+    }
 
     let mut is_called = vec![false; module.bodies.len()];
     let exported =

@@ -11,3 +11,4 @@ pub(crate) mod pack_table;
 pub(crate) mod signatures;
 pub(crate) mod similar;
 pub(crate) mod summarize;
+mod zero_fill;

@@ -1,14 +1,16 @@
 //! Rewrites a memory's active segments as the fewest bytes that give it the same contents.
 //!
-//! Segments that touch or overlap become one. In a memory that starts blank, runs of zeros are left out.
+//! Segments that touch or overlap become one. In a memory that starts blank, runs of zeros are left out. In
+//! any other, code writes the long ones.
 
+use super::zero_fill;
 use crate::Settings;
 use ir::{ConstExpr, Image, Item, MemoryId, Module, Run};
-use std::cmp::Reverse;
 use std::ops::Range;
 
-/// Engines refuse a module with more.
-const MAX_SEGMENTS: usize = 100_000;
+/// Engines refuse ten times as many, and are slow to start well before that. A module that has more keeps its number.
+const MAX_SEGMENTS: usize = 10_000;
+const SHORTEST_HEADER: usize = 5;
 /// A header compresses worse than the zeros that it replaces, so a split has to save more than this.
 const COMPRESSION_MARGIN: u64 = 2;
 
@@ -16,11 +18,12 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     let mut changed = false;
     for memory in module.memories.ids().to_vec() {
         let Some(mut image) = Image::of(module, memory) else { continue };
-        image.is_blank_elsewhere |= settings.zero_filled_memory;
-        if image.is_blank_elsewhere {
-            let others = module.datas.ids().len() - segments(module, memory).count();
-            let extents = extents(&image, looked_up(module, &image), MAX_SEGMENTS.saturating_sub(others));
-            image.runs = extents.into_iter().map(|extent| copy(&image, extent)).collect();
+        let (all, own) = (module.datas.ids().len(), segments(module, memory).count());
+        let (whole, limit) = (looked_up(module, &image), MAX_SEGMENTS.max(all) - (all - own));
+        if image.is_blank_elsewhere || settings.zero_filled_memory {
+            image.runs = extents(&image, whole, limit).into_iter().map(|extent| copy(&image, extent)).collect();
+        } else if let Some(written) = zero_fill::take_over(module, memory, &image, &whole) {
+            image.runs = written.into_iter().map(|extent| copy(&image, extent)).collect();
         }
         let old = segments(module, memory).map(|data| (module.data_extent(data), &data.bytes));
         if !old.eq(image.runs.iter().map(|run| (Some(run.extent()), &run.bytes))) {
@@ -43,38 +46,22 @@ fn copy(image: &Image, extent: Range<u64>) -> Run {
 }
 
 /// The ranges to write, which hold every byte that is not zero and each of `whole` in one piece.
-fn extents(image: &Image, whole: Vec<Range<u64>>, limit: usize) -> Vec<Range<u64>> {
-    let mut extents = whole;
+fn extents(image: &Image, mut whole: Vec<Range<u64>>, limit: usize) -> Vec<Range<u64>> {
     for run in &image.runs {
-        let mut address = run.address;
-        for chunk in run.bytes.chunk_by(|a, b| (*a == 0) == (*b == 0)) {
-            let extent = address..address + chunk.len() as u64;
-            address = extent.end;
-            match extents.last_mut() {
-                _ if chunk[0] == 0 => {}
-                Some(last) if (last.end..last.end + 4).contains(&extent.start) => last.end = extent.end,
-                _ => extents.push(extent),
-            }
-        }
+        let nonzero = ir::nonzero_runs(&run.bytes, SHORTEST_HEADER);
+        whole.extend(nonzero.map(|within| run.address + within.start as u64..run.address + within.end as u64));
     }
-    extents.sort_by_key(|extent| extent.start);
-    join(&mut extents, |last, next| next.start.saturating_sub(last.end) <= header_bytes(next) + COMPRESSION_MARGIN);
-    if extents.len() > limit {
-        let mut gaps: Vec<_> = extents.array_windows().map(|[a, b]| Reverse((b.start - a.end, b.start))).collect();
-        let Reverse(widest_to_close) = *gaps.select_nth_unstable(limit.max(1) - 1).1;
-        join(&mut extents, |last, next| (next.start - last.end, next.start) <= widest_to_close);
-    }
-    extents
-}
-
-fn join(extents: &mut Vec<Range<u64>>, belong_together: impl Fn(&Range<u64>, &Range<u64>) -> bool) {
-    extents.dedup_by(|next, last| {
-        let joins = belong_together(last, next);
+    whole.sort_by_key(|extent| extent.start);
+    whole.dedup_by(|next, last| {
+        let joins = next.start.saturating_sub(last.end) <= header_bytes(next) + COMPRESSION_MARGIN;
         if joins {
             last.end = last.end.max(next.end);
         }
         joins
     });
+    let mut extents = whole.into_iter().map(|extent| extent.start as usize..extent.end as usize).collect();
+    ir::join_closest(&mut extents, limit);
+    extents.into_iter().map(|extent| extent.start as u64..extent.end as u64).collect()
 }
 
 /// The flags, `i32.const` and `end`, the signed address and the length.

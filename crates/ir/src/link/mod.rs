@@ -98,6 +98,9 @@ impl Symbol {
 }
 
 impl Pointer {
+    /// A longer run of bytes that may point into the heap is cut into pieces.
+    pub const MAX_LEN: u32 = 256;
+
     pub fn extent(&self) -> Range<u64> {
         self.address..self.address + u64::from(self.len)
     }
@@ -130,9 +133,30 @@ impl Link {
         &self.pointers[position(range.start)..position(range.end)]
     }
 
+    /// The pointers that have a byte in `range`.
+    pub fn pointers_over(&self, range: &Range<u64>) -> impl Iterator<Item = &Pointer> {
+        let near = range.start.saturating_sub(Pointer::MAX_LEN.into())..range.end;
+        self.pointers_in(&near).iter().filter(|pointer| pointer.extent().end > range.start)
+    }
+
+    /// The memory that a symbol stands for.
+    pub fn extents(&self, symbol: SymbolId) -> Vec<Range<u64>> {
+        match &self.symbols[symbol].kind {
+            SymbolKind::Object(object) => vec![object.extent.clone()],
+            SymbolKind::Slot(_) => Vec::new(),
+            SymbolKind::Heap => self.gaps(),
+        }
+    }
+
     /// The ranges of memory that belong to [`Link::heap`], in order.
     pub fn gaps(&self) -> Vec<Range<u64>> {
         complement(self.objects().map(|(_, object)| object.extent.clone()).collect())
+    }
+
+    pub fn set_read_only(&mut self, symbol: SymbolId, is_read_only: bool) {
+        if let SymbolKind::Object(object) = &mut self.symbols[symbol].kind {
+            object.is_read_only = is_read_only;
+        }
     }
 
     pub fn pin(&mut self, symbol: SymbolId, pin: Pin) {
@@ -150,7 +174,7 @@ pub fn complement(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
         }
         covered = covered.max(range.end);
     }
-    gaps.push(covered..u64::MAX);
+    gaps.extend(Some(covered..u64::MAX).filter(|rest| !rest.is_empty()));
     gaps
 }
 

@@ -201,8 +201,8 @@ impl<'a> SymbolTable<'a> {
         if self.slots.values().any(|(_, symbol)| symbol.is_none()) {
             return Err(Unusable::Partial("a table slot has no relocation"));
         }
-        if !has_data_relocations && self.data_holds_unmentioned_address(module) {
-            return Err(Unusable::Partial("an address in the data has no relocation"));
+        if !has_data_relocations {
+            self.guess_data_relocations(module)?;
         }
         for export in &module.exports {
             let Item::Global(global) = export.item else { continue };
@@ -217,13 +217,27 @@ impl<'a> SymbolTable<'a> {
         Ok(self.link)
     }
 
-    /// The linker keeps no object that nothing refers to, so one that is pointed at betrays a lost `reloc.DATA`.
-    fn data_holds_unmentioned_address(&self, module: &Module) -> bool {
-        let unmentioned =
-            self.link.objects().filter(|&(id, _)| !self.mentioned[id] && self.link.symbols[id].pin.is_none());
-        let starts: rustc_hash::FxHashSet<_> = unmentioned.map(|(_, object)| object.extent.start).collect();
-        let mut words = module.datas.iter().flat_map(|(_, data)| data.bytes.as_chunks().0);
-        !starts.is_empty() && words.any(|&word| starts.contains(&u32::from_le_bytes(word).into()))
+    /// A module without `reloc.DATA` has no pointer in its data, or has lost the section. So a word that looks like
+    /// one keeps its target. If no relocation names that target, nothing else explains why the linker kept it.
+    fn guess_data_relocations(&mut self, module: &Module) -> Result<(), Unusable> {
+        let words = module.datas.iter().flat_map(|(_, data)| data.bytes.as_chunks().0);
+        let mut words: Vec<u64> = words.map(|&word| u32::from_le_bytes(word).into()).filter(|&word| word != 0).collect();
+        words.sort_unstable();
+        for (symbol, &is_mentioned) in self.link.symbols.iter_mut().zip(&self.mentioned) {
+            let values = match &symbol.kind {
+                SymbolKind::Object(object) => object.extent.clone(),
+                SymbolKind::Slot(slot) => *slot..slot + 1,
+                SymbolKind::Heap => continue,
+            };
+            match words.get(words.partition_point(|&word| word < values.start)) {
+                Some(&word) if word == values.start && !is_mentioned && symbol.pin.is_none() => {
+                    return Err(Unusable::Partial("an address in the data has no relocation"));
+                }
+                Some(word) if values.contains(word) => symbol.pin = symbol.pin.or(Some(Pin::Retained)),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 }
 

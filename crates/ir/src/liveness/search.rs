@@ -4,7 +4,7 @@ use super::entries::{Entries, Entry, entries_of};
 use super::virtual_calls::{self, Reach, Tracer};
 use super::*;
 use crate::flow::positions_outside;
-use crate::link::{Link, SymbolKind};
+use crate::link::Link;
 use std::collections::VecDeque;
 
 /// A kind of indirect call.
@@ -176,26 +176,15 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
 
     fn scan_symbol(&mut self, link: &Link, id: SymbolId) {
         let symbol = &link.symbols[id];
-        let extents = match &symbol.kind {
-            SymbolKind::Slot(_) => {
-                return self
-                    .entries
-                    .by_symbol
-                    .get(&id)
-                    .copied()
-                    .into_iter()
-                    .for_each(|entry| self.offer_entry(id.into(), entry));
+        if let Some(&entry) = self.entries.by_symbol.get(&id) {
+            return self.offer_entry(id.into(), entry);
+        }
+        for extent in link.extents(id) {
+            if self.has_vtables && symbol.is_vtable() && symbol.pin != Some(Pin::Exported) {
+                self.scan_vtable(link, id, &extent);
+            } else {
+                link.pointers_in(&extent).iter().for_each(|at| _ = self.reach(at.target, Reason::UsedBy(id.into())));
             }
-            SymbolKind::Object(object)
-                if self.has_vtables && symbol.is_vtable() && symbol.pin != Some(Pin::Exported) =>
-            {
-                return self.scan_vtable(link, id, &object.extent);
-            }
-            SymbolKind::Object(object) => vec![object.extent.clone()],
-            SymbolKind::Heap => link.gaps(),
-        };
-        for pointer in extents.iter().flat_map(|extent| link.pointers_in(extent)) {
-            self.reach(pointer.target, Reason::UsedBy(id.into()));
         }
     }
 
