@@ -75,7 +75,7 @@ function check(source, name, flags) {
   const expected = transcript(input);
   assert(expected.length > 0, "the program shows nothing");
   // At -O3 all of start-up is baked, whether or not that pays.
-  for (const options of [[], ["--no-preexec"], ["-O3", "--strict"]]) {
+  for (const options of [[], ["--no-preexec"], ["--replay-import", "host.number", "-O3"], ["-O3"]]) {
     const report = JSON.parse(run(tool ?? "", [input, "-o", output, "--json", ...options]));
     assert(report.memory.used_relocations, report.memory.ignored_relocations);
     assert.deepEqual(transcript(output), expected, `the behaviour differs with [${options}]`);

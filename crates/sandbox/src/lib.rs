@@ -4,6 +4,8 @@
 //! 2. `lower` makes a copy that wasmi can run and that stops at whatever is not known.
 //! 3. `machine` runs the copy, and keeps the moments at which it could be cut. `explore` drives it.
 //! 4. `bake` picks the moment that pays best, and rewrites the module to begin there.
+//!
+//! With relocations, `linked` also follows where each address goes.
 
 mod bake;
 mod cause;
@@ -14,6 +16,7 @@ mod exports;
 mod glue;
 mod host_globals;
 mod imports;
+mod linked;
 mod lower;
 mod machine;
 mod options;
@@ -60,7 +63,6 @@ pub fn preexecute(module: &mut ir::Module, options: &Options) -> Result<Report, 
     outcome::check(&report, entries, options)?;
     if let Some(moment) = choice.moment {
         timeline.bake(module, moment);
-        module.forget_link();
     }
     exports::reshape(module, entries, options);
     Ok(report)

@@ -46,6 +46,8 @@ pub(crate) struct Frame {
     pub site: Arc<Site>,
     /// Those of the site's locals, then those of its stack.
     pub values: Vec<Value>,
+    /// The [tags](crate::linked) that they have, in no order.
+    pub tags: Vec<u64>,
 }
 
 pub(crate) struct Halt {

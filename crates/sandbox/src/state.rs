@@ -1,5 +1,6 @@
 //! Everything that an instance holds, as far as the build knows it.
 
+use crate::linked::Provenance;
 use crate::pages::Pages;
 use crate::value::Value;
 use ir::Item;
@@ -14,6 +15,8 @@ pub(crate) struct State {
     pub tables: Vec<Arc<Vec<Value>>>,
     /// The passive segments that have been dropped.
     pub dropped: Arc<BTreeSet<Item>>,
+    /// With link facts, what derives from an address or a table slot.
+    pub provenance: Option<Provenance>,
 }
 
 #[derive(Clone, Default)]

@@ -2,6 +2,7 @@
 
 use crate::cause::Cause;
 use crate::entries::Entry;
+use crate::linked::Provenance;
 use crate::pages::Pages;
 use crate::state::{Image, State};
 use crate::value::Value;
@@ -41,6 +42,7 @@ impl World {
         world.set_globals(module);
         world.set_tables(module)?;
         world.set_memories(module, options)?;
+        world.initial.provenance = Provenance::initial(module);
         if let (Some(memory), Some(start)) = (world.shared, module.start) {
             let flag = first_instance_flag(module, start).ok_or(Cause::StartOnSharedMemory)?;
             world.initial.memories[memory].write(flag as usize, &[0; 4]);

@@ -163,6 +163,10 @@ fn symbolic(module: &Module, table: &mut SymbolTable, op: Op, at: &Relocation) -
 fn through_got(global: &Global, table: &mut SymbolTable, at: &Relocation) -> Result<Option<Symbolic>, Unusable> {
     let entry = table.entry(at.entry.index)?;
     let (symbol, ty, bits) = match (entry, global.source.own()) {
+        // Such as `__memory_base`, which the code adds to its addresses.
+        (Entry::Other, Some(&ConstExpr::Const(ty, bits))) if !global.ty.mutable => {
+            return Ok(Some(Symbolic::Op(Op::Const(ty, bits))));
+        }
         (Entry::Other, _) => return Ok(None),
         (Entry::Data(symbol, _), Some(&ConstExpr::Const(ty, bits))) => (symbol, ty, bits),
         (Entry::Func(func, name), Some(&ConstExpr::Const(ty, bits))) => {

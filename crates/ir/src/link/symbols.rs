@@ -221,7 +221,8 @@ impl<'a> SymbolTable<'a> {
     /// one keeps its target. If no relocation names that target, nothing else explains why the linker kept it.
     fn guess_data_relocations(&mut self, module: &Module) -> Result<(), Unusable> {
         let words = module.datas.iter().flat_map(|(_, data)| data.bytes.as_chunks().0);
-        let mut words: Vec<u64> = words.map(|&word| u32::from_le_bytes(word).into()).filter(|&word| word != 0).collect();
+        let mut words: Vec<u64> =
+            words.map(|&word| u32::from_le_bytes(word).into()).filter(|&word| word != 0).collect();
         words.sort_unstable();
         for (symbol, &is_mentioned) in self.link.symbols.iter_mut().zip(&self.mentioned) {
             let values = match &symbol.kind {

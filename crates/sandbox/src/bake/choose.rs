@@ -3,6 +3,7 @@
 use super::Timeline;
 use super::patch::MAX_CODE;
 use super::snapshot::SEGMENT_OVERHEAD;
+use crate::linked::estimate::live_size;
 use crate::reach::{Reach, constant_size, encoded_size};
 use crate::run::{Event, Frame, Moment};
 use crate::state::State;
@@ -36,6 +37,11 @@ impl Timeline<'_> {
         let (code_sizes, unbaked_code) = self.code_sizes(module, &state_sizes);
         let unbaked = unbaked_code + self.size_of_state(module, &self.world.initial).unwrap_or(0);
         let growth = |at: usize| Some((state_sizes[at]? + code_sizes[at]) as i64 - unbaked as i64);
+        let mut growths: Vec<_> = (0..self.run.moments.len()).map(growth).collect();
+        if module.link.is_some() {
+            growths = self.growths_with_link(module, &growths);
+        }
+        let growth = |at: usize| growths[at];
         let candidates = || (0..self.run.moments.len()).filter(|&at| growth(at).is_some());
 
         let is_demanded = |&at: &usize| {
@@ -54,6 +60,29 @@ impl Timeline<'_> {
         let best = candidates().filter(|&at| Some(at) >= demanded).rev().min_by_key(|&at| cost(at));
         let moment = best.filter(|&at| demanded.is_some() || cost(at) <= 0);
         Choice { moment, growth: moment.and_then(growth).unwrap_or(0), latest: candidates().next_back() }
+    }
+
+    /// Link facts free far more than calls alone show. So this bakes the likeliest moments, and drops the others.
+    fn growths_with_link(&self, module: &Module, rough: &[Option<i64>]) -> Vec<Option<i64>> {
+        let candidates = || (0..rough.len()).filter(|&at| rough[at].is_some());
+        let is_end = |&at: &usize| matches!(self.run.moments[at].event, Event::End(_));
+        let (smallest, latest) = (candidates().rev().min_by_key(|&at| rough[at]), candidates().next_back());
+        let likely: Vec<_> = candidates().filter(is_end).chain(smallest).chain(latest).collect();
+        let is_forced = |&at: &usize| is_end(&at) && self.entries[self.run.moments[at].entry].is_snapshot;
+        if latest.iter().all(is_forced) {
+            return rough.to_vec();
+        }
+        let size = |module: &Module| {
+            let (code, data) = live_size(module, SEGMENT_OVERHEAD);
+            (optimized(code) + data) as i64
+        };
+        let unbaked = size(module);
+        let growth = |at: usize| {
+            let mut baked = module.clone();
+            self.bake(&mut baked, at);
+            size(&baked) - unbaked
+        };
+        (0..rough.len()).map(|at| likely.contains(&at).then(|| growth(at))).collect()
     }
 
     fn instructions_until_each(&self, module: &Module) -> Vec<u64> {

@@ -8,6 +8,7 @@ mod snapshot;
 use crate::Options;
 use crate::entries::Entry;
 use crate::explore::Nesting;
+use crate::linked::relink;
 use crate::run::{Event, Moment, Run};
 use crate::state::State;
 use crate::world::World;
@@ -73,6 +74,7 @@ impl Timeline<'_> {
 
     /// Bakes everything up to the moment `last`, which [`Self::choose`] picked.
     pub fn bake(&self, module: &mut Module, last: usize) {
+        relink::update(module, &self.world.initial, &self.run.moments[..=last], self.is_written_by_code(last));
         snapshot::write(module, &self.world.initial, &self.initial_state(last), self.options.segment_limit());
         let mut code = Code::default();
         for (at, moment) in self.run.moments[..=last].iter().enumerate() {

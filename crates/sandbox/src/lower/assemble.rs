@@ -23,7 +23,8 @@ impl Lowering<'_> {
         let memories = &self.module.memories;
         let own = (0..memories.id_limit()).map(|index| memories.get(MemoryId::new(index)).map_or(plain, like));
         let shadow = memories.iter().find(|&(id, _)| self.world.tracks(id)).map_or(plain, |(_, memory)| like(memory));
-        own.chain([plain, shadow]).collect()
+        let tags = self.extras.map_or(plain, |_| like(&memories[link::Link::MEMORY]));
+        own.chain([plain, shadow, tags]).collect()
     }
 
     /// For each of the copy's tables, whether its indices have 64 bits. They all hold functions.
@@ -34,7 +35,8 @@ impl Lowering<'_> {
 
     pub fn global_types(&self) -> impl Iterator<Item = ValType> {
         let ty = |index| self.module.globals.get(GlobalId::new(index)).map_or(ValType::I32, |g| g.ty.content_type);
-        (0..self.layout.is_written(self.world.host_settable.len()).index()).map(ty)
+        let extras = std::iter::repeat_n(ValType::I64, self.extras.map_or(0, |extras| extras.global_count()));
+        (0..self.layout.is_written(self.world.host_settable.len()).index()).map(ty).chain(extras)
     }
 
     /// Only functions change their numbers.
@@ -46,7 +48,7 @@ impl Lowering<'_> {
         number(&mut imported.chain(self.funcs.iter().copied()).map(Item::Func));
         number(&mut (0..self.module.types.id_limit()).map(TypeId::new).map(Item::Type));
         number(&mut (0..=self.layout.all_funcs.0).map(TableId).map(Item::Table));
-        number(&mut (0..=self.layout.shadow.0).map(MemoryId).map(Item::Memory));
+        number(&mut (0..=self.layout.tags.0).map(MemoryId).map(Item::Memory));
         number(&mut (0..self.global_types().count()).map(GlobalId::new).map(Item::Global));
         indices
     }
@@ -57,7 +59,8 @@ impl Lowering<'_> {
             types.ty().function(ty.params().iter().copied().map(encoded), ty.results().iter().copied().map(encoded));
         }
         let keep_and_take = TYPES.into_iter().flat_map(|ty| [(Some(ty), None), (None, Some(ty))]);
-        for (param, result) in [(Some(ValType::I64), None)].into_iter().chain(keep_and_take) {
+        let takes_i64 = [(Some(ValType::I64), None)];
+        for (param, result) in takes_i64.into_iter().chain(keep_and_take).chain(takes_i64) {
             imports.import("", "", EntityType::Function(types.len()));
             types.ty().function(param.map(encoded), result.map(encoded));
         }

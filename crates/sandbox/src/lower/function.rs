@@ -5,6 +5,7 @@ use super::decode::{Atomic, Decoded, Span, TableOp};
 use super::exceptions::Handlers;
 use super::layout::{Request, WRITTEN, lowered};
 use super::sites::{Site, is_call};
+use crate::linked::shadow::Shadow;
 use crate::value::Value;
 use ir::*;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub(super) struct Rewriter<'a> {
     pub source: &'a Body,
     pub out: Body,
     pub handlers: Handlers,
+    pub shadow: Option<Shadow<'a>>,
     /// Where this frame is in the chain.
     chain_top: Local,
     scratch: Vec<Local>,
@@ -39,9 +41,18 @@ impl<'a> Rewriter<'a> {
             }
         }
         let chain_top = out.add_local(I32);
-        let mut rewriter =
-            Rewriter { shared, func, source, out, handlers: Handlers::default(), chain_top, scratch: Vec::new() };
+        let mut rewriter = Rewriter {
+            shared,
+            func,
+            source,
+            out,
+            handlers: Handlers::default(),
+            shadow: None,
+            chain_top,
+            scratch: Vec::new(),
+        };
         rewriter.join_chain();
+        rewriter.begin_following();
         if module.is_defined(func) {
             rewriter.code(sites)
         } else {
@@ -135,11 +146,17 @@ impl<'a> Rewriter<'a> {
             if let Some((site, index)) = sites.next_if(|(site, _)| site.at == at) {
                 let stack = self.spill(&site.stack.iter().map(|operand| operand.ty.into()).collect::<Vec<_>>());
                 self.emit([Op::LocalGet(is_traced)]);
-                self.when(|this| this.show(Request::Site(index), &[&site.locals[..], &stack].concat()));
+                self.when(|this| {
+                    this.keep_tags(&site.locals);
+                    this.show(Request::Site(index), &[&site.locals[..], &stack].concat())
+                });
                 self.reload(&stack);
             }
+            self.follow_before(op);
             self.op(at as u32, op);
+            self.follow_after(op);
         }
+        self.end_following();
         self.end_function();
     }
 

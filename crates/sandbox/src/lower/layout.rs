@@ -64,6 +64,8 @@ pub(crate) struct Layout {
     pub chain: MemoryId,
     /// [`Image::known`](crate::state::Image::known) of the one memory that has it.
     pub shadow: MemoryId,
+    /// The [tags](crate::linked) of the linker's memory.
+    pub tags: MemoryId,
     /// The address of the last word of the chain.
     pub chain_top: GlobalId,
     /// The exception in flight, or null.
@@ -73,8 +75,8 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// `request`, then `keep` and `take` for each type.
-    pub const MACHINE_FUNCS: u32 = 1 + 2 * TYPES.len() as u32;
+    /// `request`, then `keep` and `take` for each type, then `pin`.
+    pub const MACHINE_FUNCS: u32 = 2 + 2 * TYPES.len() as u32;
     pub const REGISTERS: usize = 3;
 
     pub fn new(module: &Module) -> Layout {
@@ -84,6 +86,7 @@ impl Layout {
             all_funcs: TableId::new(module.tables.id_limit()),
             chain: MemoryId::new(memories),
             shadow: MemoryId::new(memories + 1),
+            tags: MemoryId::new(memories + 2),
             chain_top: GlobalId::new(globals),
             thrown: GlobalId::new(globals + 1),
             trace_next: GlobalId::new(globals + 2),
@@ -105,6 +108,10 @@ impl Layout {
 
     pub fn take(&self, ty: ValType) -> FuncId {
         FuncId(self.keep(ty).0 + 1)
+    }
+
+    pub fn pin(&self) -> FuncId {
+        self.import(Layout::MACHINE_FUNCS - 1)
     }
 
     /// The function that answers the import at this position in [`Imports::provided`](crate::imports::Imports).

@@ -5,12 +5,15 @@
 mod assemble;
 pub(crate) mod decode;
 mod exceptions;
+mod following;
 mod function;
 pub(crate) mod layout;
 pub(crate) mod sites;
 
 use crate::cause::Cause;
 use crate::imports::Imports;
+use crate::linked::Extras;
+use crate::linked::dead_bytes::{self, Release};
 use crate::reach::Reach;
 use crate::world::World;
 use decode::{Decoded, decode};
@@ -28,6 +31,10 @@ pub(crate) struct Lowering<'a> {
     pub world: &'a World,
     pub imports: &'a Imports,
     pub layout: Layout,
+    /// What it takes to follow addresses, if the module has link facts.
+    pub extras: Option<Extras>,
+    /// The functions that free memory.
+    releases: Vec<(FuncId, Release)>,
     /// Indexed by [`OpaqueId`].
     pub decoded: Vec<Decoded>,
     /// The functions in the copy, sorted.
@@ -61,11 +68,14 @@ impl<'a> Lowered<'a> {
         let mut reach = Reach::new(module);
         roots.iter().for_each(|&root| reach.add_func(root));
         let funcs: Vec<_> = (0..module.funcs.id_limit()).map(FuncId::new).filter(|&func| reach.has(func)).collect();
+        let layout = Layout::new(module);
         let mut lowering = Lowering {
             module,
             world,
             imports,
-            layout: Layout::new(module),
+            layout,
+            extras: Extras::new(module, layout.tags, layout.pin(), layout.is_written(world.host_settable.len())),
+            releases: dead_bytes::releases(module),
             decoded: module.opaques.iter().map(decode).collect(),
             code_size: reach.size,
             watched,

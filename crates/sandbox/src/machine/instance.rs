@@ -2,12 +2,15 @@
 
 use super::BYTES_PER_FUEL;
 use crate::cause::Cause;
+use crate::linked::Extras;
 use crate::lower::Lowering;
 use crate::lower::layout::{Layout, Request};
 use crate::pages::Pages;
 use crate::value::Value;
 use crate::{Options, wasi};
 use ir::{GlobalId, Id, MemoryId, ValType};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use wasmi::{Caller, Engine, Extern, F32, F64, Func, Nullable, Ref, Store, V128, Val};
 
 /// What passes between the copy and the machine.
@@ -16,6 +19,7 @@ pub(crate) struct Wire {
     pub request: Option<Request>,
     pub values: Vec<Value>,
     pub wasi: Option<wasi::System>,
+    pub pinned: Arc<BTreeSet<u64>>,
 }
 
 /// Each list is indexed by id.
@@ -24,6 +28,7 @@ pub(crate) struct Instance {
     pub memories: Vec<wasmi::Memory>,
     pub tables: Vec<wasmi::Table>,
     globals: Vec<wasmi::Global>,
+    fuel_scale: u64,
 }
 
 pub(crate) fn engine(options: &Options) -> Engine {
@@ -56,7 +61,9 @@ impl Instance {
     ) -> Result<Instance, Cause> {
         let module = wasmi::Module::new(store.engine(), binary).map_err(refused)?;
         let funcs = machine_funcs(&mut store).into_iter().chain(providers);
-        let mut instance = Instance { store, memories: Vec::new(), tables: Vec::new(), globals: Vec::new() };
+        let fuel_scale = Extras::fuel_scale(lowering.extras);
+        let mut instance =
+            Instance { store, memories: Vec::new(), tables: Vec::new(), globals: Vec::new(), fuel_scale };
         instance.add_tables(lowering)?;
         instance.add_memories(lowering, options, headroom)?;
         let values = lowering.world.initial.globals.iter().copied().chain(std::iter::repeat(Value::NULL));
@@ -85,7 +92,7 @@ impl Instance {
 
     fn add_memories(&mut self, lowering: &Lowering, options: &Options, headroom: u64) -> Result<(), Cause> {
         let (module, initial, blank) = (lowering.module, &lowering.world.initial, Pages::default());
-        let mut contents = vec![(0, &blank); lowering.layout.shadow.index() + 1];
+        let mut contents = vec![(0, &blank); lowering.layout.tags.index() + 1];
         contents[lowering.layout.chain].0 = 4 * (options.depth_limit() as u64 + 2);
         let mut allowance = options.memory_limit();
         for (id, memory) in module.memories.iter() {
@@ -99,6 +106,9 @@ impl Instance {
             }
             allowance -= size;
             contents[id] = (size, &image.bytes);
+            if let Some(provenance) = &initial.provenance {
+                contents[lowering.layout.tags] = (size, &provenance.tags);
+            }
             if let Some(known) = &image.known {
                 contents[lowering.layout.shadow] = (size, known);
             }
@@ -119,11 +129,11 @@ impl Instance {
     }
 
     pub fn fuel(&self) -> u64 {
-        self.store.get_fuel().expect("the engine meters fuel")
+        self.store.get_fuel().expect("the engine meters fuel") / self.fuel_scale
     }
 
     pub fn set_fuel(&mut self, fuel: u64) {
-        self.store.set_fuel(fuel).expect("the engine meters fuel")
+        self.store.set_fuel(fuel.saturating_mul(self.fuel_scale)).expect("the engine meters fuel")
     }
 
     pub fn memory(&self, id: MemoryId) -> &[u8] {
@@ -172,5 +182,11 @@ fn machine_funcs(store: &mut Store<Wire>) -> Vec<Func> {
         )*};
     }
     keep_and_take!(I32(i32), I64(i64), F32(F32), F64(F64), V128(V128));
+    funcs.push(Func::wrap(store, |mut caller: Caller<Wire>, tag: u64| {
+        let pinned = &mut caller.data_mut().pinned;
+        if !pinned.contains(&tag) {
+            Arc::make_mut(pinned).insert(tag);
+        }
+    }));
     funcs
 }

@@ -51,7 +51,11 @@ impl Machine<'_> {
             if more.saturating_add(self.allocated()) > self.options.memory_limit() {
                 return Err(Cause::Memory);
             }
-            self.instance.memories[id].grow(&mut self.instance.store, new - allocated).map_err(|_| Cause::Memory)?;
+            for id in self.lowering.extras.map(|extras| extras.tags).into_iter().chain([id]) {
+                self.instance.memories[id]
+                    .grow(&mut self.instance.store, new - allocated)
+                    .map_err(|_| Cause::Memory)?;
+            }
             self.state.memories[id].size = new;
         }
         self.give(old);

@@ -1,6 +1,7 @@
 //! Runs the copy in wasmi, and answers its requests.
 
 mod instance;
+mod linked;
 mod memory;
 mod tables;
 mod trace;
@@ -327,7 +328,7 @@ impl<'a> Machine<'a> {
     /// Keeps this moment, and returns the work that took, in bytes compared.
     fn record(&mut self, event: Event) -> u64 {
         let (layout, world) = (self.lowering.layout, self.lowering.world);
-        let (mut scanned, mut copied) = (0, 0);
+        let (mut scanned, mut copied) = self.record_provenance(&event);
         for (id, image) in self.state.memories.iter_mut().enumerate() {
             let shadow = image.known.as_mut().map(|known| (layout.shadow, known));
             for (memory, pages) in [(MemoryId::new(id), &mut image.bytes)].into_iter().chain(shadow) {

@@ -54,12 +54,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn pass_site(&mut self, func: FuncId, index: usize) {
-        let (site, values) = (self.tracer.sites[&func][index].clone(), self.all_operands());
+        let (site, mut values) = (self.tracer.sites[&func][index].clone(), self.all_operands());
+        let tags = values.drain(site.locals.len() + site.stack.len()..).map(Value::u64).collect();
         let (op, depth, instructions) = (self.module.bodies[func].code[site.at], self.depth(), self.instructions());
         let callee = is_call(op).then(|| self.callee_of(op, values.last().copied())).flatten();
         let tracer = &mut self.tracer;
         tracer.frames.truncate(tracer.frames.partition_point(|&(outer, _)| outer < depth));
-        tracer.frames.push((depth, Arc::new(Frame { func, site, values })));
+        tracer.frames.push((depth, Arc::new(Frame { func, site, values, tags })));
         if tracer.focus.take_if(|&mut focus| focus <= (self.turn.entry, instructions)).is_some() {
             tracer.scanned = 0;
             tracer.activations.clear();

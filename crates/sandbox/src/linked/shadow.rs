@@ -1,0 +1,408 @@
+//! Adds the code that carries a [tag](super::tags) beside each value: in a second memory, and in extra locals and
+//! globals.
+//!
+//! Tags follow copies, additions, masks and shifts by whole bytes. Any other computation on a tagged value *pins* its
+//! symbol, which then stays whatever becomes of the result. So no disguise can hide an address.
+
+use super::tags::tag_of;
+use super::{Extras, REGISTERS};
+use ir::link::Link;
+use ir::*;
+
+const LOW_WORD: i64 = u32::MAX as i64;
+/// A mask below this tests alignment, and leaves too little of an address to matter.
+const ALIGNMENT: i64 = 16;
+
+/// What is known of one operand while the code is rewritten.
+#[derive(Clone, Copy, Default)]
+struct Operand {
+    /// The op that pushes its tag, as an `i64`, unless it never has one.
+    tag: Option<Op>,
+    constant: Option<i64>,
+    /// It was just complemented, so adding it subtracts.
+    is_negated: bool,
+}
+
+impl Operand {
+    fn tagged(tag: Option<Op>) -> Operand {
+        Operand { tag, ..Operand::default() }
+    }
+}
+
+pub(crate) struct Shadow<'a> {
+    module: &'a Module,
+    source: &'a Body,
+    extras: Extras,
+    /// The local that holds the tag of the first of the source's.
+    first_local: u32,
+    stack: Vec<Operand>,
+    /// The local that holds a computed tag at each height of the stack.
+    slots: Vec<Local>,
+    /// The height of the stack outside each open scope.
+    heights: Vec<usize>,
+    /// Locals that hold operands while their tags are moved.
+    scratch: Vec<(usize, ValType, Local)>,
+}
+
+impl<'a> Shadow<'a> {
+    pub fn enter(module: &'a Module, func: FuncId, extras: Extras, out: &mut Body) -> Shadow<'a> {
+        let (source, first_local) = (&module.bodies[func], out.locals.len() as u32);
+        let params = module.signature_of(func).params().len();
+        out.locals.extend(std::iter::repeat_n(ValType::I64, source.locals.len().max(params)));
+        for param in 0..params.min(REGISTERS) {
+            out.code.extend([Op::GlobalGet(extras.register(param)), Op::LocalSet(Local(first_local + param as u32))]);
+        }
+        let (stack, slots, heights, scratch) = Default::default();
+        let mut shadow = Shadow { module, source, extras, first_local, stack, slots, heights, scratch };
+        if !module.is_defined(func) {
+            // The host may keep what it is given, and gives back no tags.
+            (0..params as u32).for_each(|param| shadow.pin(out, Some(Op::LocalGet(shadow.local(Local(param))))));
+            shadow.stack.resize(module.signature_of(func).results().len(), Operand::default());
+            shadow.publish(out, shadow.stack.len());
+        }
+        shadow
+    }
+
+    fn local(&self, local: Local) -> Local {
+        Local(self.first_local + local.0)
+    }
+
+    /// The ops that push the tags of these locals and of the whole stack.
+    pub fn tags_of(&self, locals: &[Local]) -> Vec<Op> {
+        let locals = locals.iter().map(|&local| Op::LocalGet(self.local(local)));
+        let stack = self.stack.iter().filter_map(|operand| operand.tag);
+        // A constant keeps its symbol in the residual.
+        locals.chain(stack.filter(|tag| !matches!(tag, Op::Const(..)))).collect()
+    }
+
+    /// Emits what has to come before `op`.
+    pub fn before(&mut self, out: &mut Body, op: Op) {
+        let (pops, pushes) = self.module.arity(self.source, op);
+        match op {
+            Op::Const(_, bits) => self.stack.push(Operand { constant: Some(bits), ..Operand::default() }),
+            Op::Address(.., symbol) => self.stack.push(Operand::tagged(constant_tag(symbol))),
+            Op::LocalGet(local) => self.stack.push(Operand::tagged(Some(Op::LocalGet(self.local(local))))),
+            Op::LocalSet(local) | Op::LocalTee(local) => {
+                let (operand, tag) = (self.pop(), Op::LocalGet(self.local(local)));
+                self.settle(out, |other| other == tag);
+                out.code.extend([operand.tag.unwrap_or(UNTAGGED), Op::LocalSet(self.local(local))]);
+                self.stack.extend((pushes == 1).then_some(Operand { tag: operand.tag.and(Some(tag)), ..operand }));
+            }
+            // Addresses in the stack have no tags, even if the stack is an object.
+            Op::GlobalSet(global) if self.extras.stack_pointer == Some(global) => {
+                let operand = self.pop();
+                self.pin(out, operand.tag);
+            }
+            Op::GlobalSet(global) => {
+                out.code.extend([self.pop().tag.unwrap_or(UNTAGGED), Op::GlobalSet(self.extras.global(global))])
+            }
+            Op::GlobalGet(global) if self.extras.stack_pointer == Some(global) => self.stack.push(Operand::default()),
+            Op::GlobalGet(global) => self.compute(out, &[Op::GlobalGet(self.extras.global(global))]),
+            Op::Drop => _ = self.pop(),
+            Op::Select(_) => self.select(out),
+            Op::Unary(_, operator) => self.unary(out, operator),
+            Op::Binary(ty, operator) => self.binary(out, ty, operator),
+            Op::Load(..) | Op::Store(..) | Op::MemoryFill(_) | Op::MemoryCopy(..) => self.access(out, op),
+            Op::Call(_) | Op::ReturnCall(_) => self.publish_and_pop(out, pops),
+            Op::CallIndirect(..) | Op::ReturnCallIndirect(..) | Op::CallRef(_) | Op::ReturnCallRef(_) => {
+                self.pop();
+                self.publish_and_pop(out, pops - 1);
+            }
+            Op::Br(_) | Op::Return | Op::BrIf(_) | Op::BrTable(_) => self.branch(out, op, pops),
+            _ if op.ends_arm() => self.end_arm(out, pops),
+            _ => {
+                let has_no_address_in_result = matches!(op, Op::If(_) | Op::MemoryInit(..) | Op::MemoryGrow(_));
+                for index in 0..pops {
+                    let operand = self.pop();
+                    self.pin(out, operand.tag.filter(|_| !(has_no_address_in_result && index == 0)));
+                }
+                if op.opens().is_some() {
+                    self.settle(out, |_| true);
+                    self.heights.push(self.stack.len());
+                }
+                self.stack.resize(self.stack.len() + pushes, Operand::default());
+            }
+        }
+    }
+
+    /// Emits what has to come after `op`.
+    pub fn after(&mut self, out: &mut Body, op: Op) {
+        let is_call = matches!(op, Op::Call(_) | Op::CallIndirect(..) | Op::CallRef(_));
+        if is_call || op.ends_arm() {
+            for index in 0..self.module.arity(self.source, op).1 {
+                match index < REGISTERS && op.divides().is_none() {
+                    true => self.compute(out, &[Op::GlobalGet(self.extras.register(index))]),
+                    false => self.stack.push(Operand::default()),
+                }
+            }
+        }
+        if op.closes().is_some() {
+            self.heights.pop();
+        }
+        if op.is_terminator() {
+            // An arm that ends here passes no values on.
+            self.stack.truncate(self.heights.last().copied().unwrap_or(0));
+        }
+    }
+
+    /// Emits what has to come after the last op.
+    pub fn leave(&mut self, out: &mut Body) {
+        self.publish(out, self.stack.len());
+    }
+
+    fn pop(&mut self) -> Operand {
+        self.stack.pop().expect("the code is valid")
+    }
+
+    fn slot(&mut self, out: &mut Body, height: usize) -> Local {
+        self.slots.resize_with(self.slots.len().max(height + 1), || out.add_local(ValType::I64));
+        self.slots[height]
+    }
+
+    /// Pushes an operand whose tag is the result of `ops`.
+    fn compute(&mut self, out: &mut Body, ops: &[Op]) {
+        let slot = self.slot(out, self.stack.len());
+        out.code.extend(ops.iter().copied().chain([Op::LocalSet(slot)]));
+        self.stack.push(Operand::tagged(Some(Op::LocalGet(slot))));
+    }
+
+    /// Pushes an operand with this tag, which may be in the slot above.
+    fn keep(&mut self, out: &mut Body, tag: Option<Op>) {
+        match tag {
+            Some(Op::LocalGet(local)) if self.slots.get(self.stack.len() + 1) == Some(&local) => {
+                self.compute(out, tag.as_slice())
+            }
+            _ => self.stack.push(Operand::tagged(tag)),
+        }
+    }
+
+    /// Copies the tags that are about to change into their slots.
+    fn settle(&mut self, out: &mut Body, is_changing: impl Fn(Op) -> bool) {
+        for height in self.heights.last().copied().unwrap_or(0)..self.stack.len() {
+            if let Some(tag @ Op::LocalGet(_)) = self.stack[height].tag.filter(|&tag| is_changing(tag)) {
+                let slot = self.slot(out, height);
+                out.code.extend([tag, Op::LocalSet(slot)]);
+                self.stack[height].tag = Some(Op::LocalGet(slot));
+            }
+        }
+    }
+
+    fn pin(&self, out: &mut Body, tag: Option<Op>) {
+        if let Some(tag) = tag {
+            let skip = out.add_scope(Scope::VOID);
+            out.code.extend([
+                Op::Block(skip),
+                tag,
+                IS_UNTAGGED,
+                Op::BrIf(skip),
+                tag,
+                Op::Call(self.extras.pin),
+                Op::End(skip),
+            ]);
+        }
+    }
+
+    /// Puts the tags of the top operands in the registers, where a callee, a caller or a label picks them up.
+    fn publish(&self, out: &mut Body, count: usize) {
+        for (index, operand) in self.stack[self.stack.len() - count..].iter().enumerate() {
+            match index < REGISTERS {
+                true => out.code.extend([operand.tag.unwrap_or(UNTAGGED), Op::GlobalSet(self.extras.register(index))]),
+                false => self.pin(out, operand.tag),
+            }
+        }
+    }
+
+    fn publish_and_pop(&mut self, out: &mut Body, count: usize) {
+        self.publish(out, count);
+        self.stack.truncate(self.stack.len() - count);
+    }
+
+    fn branch(&mut self, out: &mut Body, op: Op, pops: usize) {
+        let condition = matches!(op, Op::BrIf(_) | Op::BrTable(_)).then(|| self.pop());
+        let carried = pops - usize::from(condition.is_some());
+        let mut may_loop = false;
+        self.source.for_each_target(op, |label| may_loop |= self.source.scopes[label].is_loop);
+        // The parameters of a scope have no tags.
+        for operand in &self.stack[self.stack.len() - carried..] {
+            self.pin(out, operand.tag.filter(|_| may_loop));
+        }
+        self.publish(out, carried);
+    }
+
+    fn end_arm(&mut self, out: &mut Body, results: usize) {
+        let height = self.heights.last().copied().unwrap_or(0);
+        self.publish(out, results.min(self.stack.len() - height));
+        self.stack.truncate(height);
+    }
+
+    fn select(&mut self, out: &mut Body) {
+        let (_, second, first) = (self.pop(), self.pop(), self.pop());
+        if first.tag.or(second.tag).is_none() {
+            return self.stack.push(Operand::default());
+        }
+        let [condition] = self.peek(out, [ValType::I32]);
+        self.compute(
+            out,
+            &[first.tag.unwrap_or(UNTAGGED), second.tag.unwrap_or(UNTAGGED), condition, Op::Select(None)],
+        );
+    }
+
+    fn unary(&mut self, out: &mut Body, operator: UnOp) {
+        let tag = self.pop().tag;
+        match operator {
+            UnOp::ExtendS | UnOp::ExtendU | UnOp::Reinterpret(_) | UnOp::Neg | UnOp::Abs => self.keep(out, tag),
+            UnOp::Wrap | UnOp::Extend32 => self.mask(out, tag, LOW_WORD),
+            UnOp::Extend16 => self.mask(out, tag, 0xFFFF),
+            UnOp::Extend8 => self.mask(out, tag, 0xFF),
+            _ => {
+                self.pin(out, tag.filter(|_| matches!(operator, UnOp::ConvertS(_) | UnOp::ConvertU(_))));
+                self.stack.push(Operand::default());
+            }
+        }
+    }
+
+    fn mask(&mut self, out: &mut Body, tag: Option<Op>, mask: i64) {
+        match tag.filter(|_| mask != 0) {
+            Some(tag) => self.compute(out, &[tag, Op::Const(Ty::I64, mask), Op::Binary(Ty::I64, BinOp::And)]),
+            None => self.stack.push(Operand::default()),
+        }
+    }
+
+    fn binary(&mut self, out: &mut Body, ty: Ty, operator: BinOp) {
+        use BinOp::*;
+        let (right, left) = (self.pop(), self.pop());
+        let whole = if ty.bits() == 32 { LOW_WORD } else { -1 };
+        match (operator, left.tag, right.constant) {
+            _ if operator.is_comparison() || !ty.is_int() => self.stack.push(Operand::default()),
+            (And, _, Some(0..ALIGNMENT)) => self.stack.push(Operand::default()),
+            (And, tag, Some(mask)) => {
+                let bytes = mask.to_le_bytes().map(|byte| if byte == 0 { 0 } else { 0xFF });
+                self.mask(out, tag, i64::from_le_bytes(bytes) & whole)
+            }
+            (Xor, tag, Some(-1)) => self.stack.push(Operand { tag, constant: None, is_negated: !left.is_negated }),
+            (Shl | ShrU | ShrS, Some(tag), Some(bits)) if bits % 8 == 0 && (0..ty.bits().into()).contains(&bits) => {
+                let shift = Op::Binary(Ty::I64, if operator == Shl { Shl } else { ShrU });
+                self.compute(
+                    out,
+                    &[tag, Op::Const(Ty::I64, bits), shift, Op::Const(Ty::I64, whole), Op::Binary(Ty::I64, And)],
+                )
+            }
+            (Add | Sub | Or | And, ..) => match (left.tag, right.tag) {
+                (Some(a), Some(b)) => {
+                    let has_opposite_signs = (operator == Sub) ^ left.is_negated ^ right.is_negated;
+                    self.combine(out, a, b, matches!(operator, Add | Sub) && has_opposite_signs)
+                }
+                (a, b) => self.keep(out, a.or(b)),
+            },
+            _ => {
+                self.pin(out, left.tag);
+                self.pin(out, right.tag);
+                self.stack.push(Operand::default());
+            }
+        }
+    }
+
+    /// Tags in different bytes join. The distance between two addresses in one object has none. Any others are pinned.
+    fn combine(&mut self, out: &mut Body, a: Op, b: Op, is_difference: bool) {
+        let (done, pin) = (out.add_scope(Scope::yielding(ValType::I64)), Op::Call(self.extras.pin));
+        let operator = |operator| Op::Binary(Ty::I64, operator);
+        out.code.extend([
+            Op::Block(done),
+            a,
+            b,
+            operator(BinOp::Xor),
+            a,
+            b,
+            operator(BinOp::And),
+            IS_UNTAGGED,
+            Op::BrIf(done),
+        ]);
+        if is_difference {
+            out.code.extend([a, b, operator(BinOp::Eq), Op::BrIf(done)]);
+        }
+        self.compute(out, &[Op::Drop, a, pin, b, pin, UNTAGGED, Op::End(done)]);
+    }
+
+    /// Gives the ops that push copies of the top operands, which have these types.
+    fn peek<const N: usize>(&mut self, out: &mut Body, types: [ValType; N]) -> [Op; N] {
+        let locals: [Local; N] = std::array::from_fn(|index| {
+            let known =
+                self.scratch.iter().find(|&&(at, ty, _)| (at, ty) == (index, types[index])).map(|known| known.2);
+            known.unwrap_or_else(|| {
+                self.scratch.push((index, types[index], out.add_local(types[index])));
+                self.scratch[self.scratch.len() - 1].2
+            })
+        });
+        out.code.extend(locals[1..].iter().rev().copied().map(Op::LocalSet).chain([Op::LocalTee(locals[0])]));
+        out.code.extend(locals[1..].iter().copied().map(Op::LocalGet));
+        locals.map(Op::LocalGet)
+    }
+
+    /// Does to the tags what `op` does to the memory.
+    fn access(&mut self, out: &mut Body, op: Op) {
+        let (index, tags) = (self.module.memories[Link::MEMORY].index_ty().into(), self.extras.tags);
+        let of_tags = |access: Access, at: MemArg| {
+            (Access { ty: Ty::I64, bytes: access.bytes, signed: false }, MemArg::new(tags, at.offset, 0))
+        };
+        let last = self.pop();
+        match op {
+            Op::Load(access, at) => {
+                let ([address], (access, at)) = (self.peek(out, [index]), of_tags(access, at));
+                self.compute(out, &[address, Op::Load(access, at)]);
+            }
+            Op::Store(access, at) => {
+                let ([address, _], (access, at)) = (self.peek(out, [index, access.ty.into()]), of_tags(access, at));
+                self.pop();
+                out.code.extend([address, last.tag.unwrap_or(UNTAGGED), Op::Store(access, at)]);
+            }
+            Op::MemoryFill(_) => {
+                let ([address, _, len], value, _) =
+                    (self.peek(out, [index, ValType::I32, index]), self.pop(), self.pop());
+                self.pin(out, value.tag);
+                out.code.extend([address, Op::i32(0), len, Op::MemoryFill(tags)]);
+            }
+            _ => {
+                let (operands, ..) = (self.peek(out, [index; 3]), self.pop(), self.pop());
+                out.code.extend(operands.into_iter().chain([Op::MemoryCopy(tags, tags)]));
+            }
+        }
+    }
+
+    /// Vector and atomic accesses move no tags, so they pin what they may read, and clear what they write. The other
+    /// operands come after the address.
+    pub fn before_untracked_access(
+        &mut self,
+        out: &mut Body,
+        offset: u32,
+        bytes: u8,
+        others: &[ValType],
+        is_store: bool,
+    ) {
+        let index = self.module.memories[Link::MEMORY].index_ty().into();
+        let address = match *others {
+            [] => self.peek(out, [index])[0],
+            [a] => self.peek(out, [index, a])[0],
+            [a, b, ..] => self.peek(out, [index, a, b])[0],
+        };
+        let access = Access { ty: Ty::I64, bytes: bytes.min(8), signed: false };
+        for part in (0..bytes).step_by(8) {
+            let at = MemArg::new(self.extras.tags, offset.saturating_add(part.into()), 0);
+            if is_store {
+                out.code.extend([address, UNTAGGED, Op::Store(access, at)]);
+            } else {
+                self.compute(out, &[address, Op::Load(access, at)]);
+                let loaded = self.pop();
+                self.pin(out, loaded.tag);
+            }
+        }
+        let height = self.stack.len() - 1 - others.len();
+        self.stack[height].tag = None;
+    }
+}
+
+const UNTAGGED: Op = Op::Const(Ty::I64, 0);
+const IS_UNTAGGED: Op = Op::Unary(Ty::I64, UnOp::Eqz);
+
+fn constant_tag(symbol: SymbolId) -> Option<Op> {
+    Some(tag_of(symbol)).filter(|&tag| tag != 0).map(|tag| Op::Const(Ty::I64, tag.into()))
+}

@@ -1,0 +1,67 @@
+//! Weaves the code that [follows addresses](crate::linked) into a function. Without link facts there is none.
+
+use super::decode::{Atomic, Decoded};
+use super::function::Rewriter;
+use crate::linked::dead_bytes;
+use crate::linked::shadow::Shadow;
+use ir::link::Link;
+use ir::*;
+
+impl Rewriter<'_> {
+    fn index_ty(&self) -> Ty {
+        self.shared.module.memories[Link::MEMORY].index_ty()
+    }
+
+    pub(super) fn begin_following(&mut self) {
+        let (module, Some(extras)) = (self.shared.module, self.shared.extras) else { return };
+        self.shadow = Some(Shadow::enter(module, self.func, extras, &mut self.out));
+        if let Some(&(_, release)) = self.shared.releases.iter().find(|(func, _)| *func == self.func) {
+            let (ty, params) = (self.index_ty(), module.signature_of(self.func).params().len() as u32);
+            dead_bytes::clear_released(&mut self.out, ty, params, release, extras);
+        }
+    }
+
+    #[inline]
+    pub(super) fn follow_before(&mut self, op: Op) {
+        let Some(shadow) = &mut self.shadow else { return };
+        if let Op::Opaque(id) = op {
+            let opaque = &self.shared.module.opaques[id];
+            let access = match self.shared.decoded[id] {
+                Decoded::Access(span) => Some((span, ValType::V128)),
+                Decoded::Atomic(Atomic::Store(ty) | Atomic::Update(ty, _) | Atomic::CompareExchange(ty), span) => {
+                    Some((span, ty.into()))
+                }
+                Decoded::Atomic(_, span) => Some((span, ValType::I32)),
+                _ => None,
+            };
+            if let Some((span, ty)) = access {
+                let (offset, others) = (span.offset.try_into().unwrap_or(u32::MAX), &[ty; 2][..opaque.pops - 1]);
+                shadow.before_untracked_access(&mut self.out, offset, span.bytes, others, opaque.pushes == 0);
+            }
+        }
+        shadow.before(&mut self.out, op);
+    }
+
+    #[inline]
+    pub(super) fn follow_after(&mut self, op: Op) {
+        let (Some(shadow), Some(extras)) = (&mut self.shadow, self.shared.extras) else { return };
+        shadow.after(&mut self.out, op);
+        if let Op::GlobalSet(global) = op
+            && extras.stack_pointer == Some(global)
+        {
+            let ty = self.index_ty();
+            dead_bytes::note_depth(&mut self.out, ty, global, extras);
+        }
+    }
+
+    pub(super) fn end_following(&mut self) {
+        self.shadow.iter_mut().for_each(|shadow| shadow.leave(&mut self.out));
+    }
+
+    /// Hands the machine the tags of these locals and of the stack, to come after the operands of the next request.
+    pub(super) fn keep_tags(&mut self, locals: &[Local]) {
+        for tag in self.shadow.iter().flat_map(|shadow| shadow.tags_of(locals)) {
+            self.out.code.extend([tag, Op::Call(self.shared.layout.keep(ValType::I64))]);
+        }
+    }
+}
