@@ -2,12 +2,14 @@
 
 mod check;
 mod generate;
+mod mutate;
 mod run;
 mod shrink;
 mod subject;
 
 pub use check::{Case, Fault, Verdict};
 pub use generate::Generator;
+pub use mutate::{mutate, survives};
 pub use run::{Engine, compare};
 pub use subject::Subject;
 
@@ -24,4 +26,12 @@ pub fn text(module: &[u8]) -> String {
         Ok(()) => text.replace("$#", "$"),
         Err(error) => format!("{text}\n;; {error}"),
     }
+}
+
+/// Reads `7` or `0..100`.
+pub fn parse_seeds(text: &str) -> Result<std::ops::Range<u64>, std::num::ParseIntError> {
+    Ok(match text.split_once("..") {
+        Some((start, end)) => start.parse()?..end.parse()?,
+        None => text.parse().map(|seed| seed..seed + 1)?,
+    })
 }

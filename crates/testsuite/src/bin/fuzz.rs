@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Mutex, Once};
-use testsuite::{Case, Engine, Generator, Subject, Verdict, text};
+use testsuite::{Case, Engine, Generator, Subject, Verdict, parse_seeds, text};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -15,7 +15,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 struct Arguments {
     /// One seed, or a range such as 0..100000.
-    #[arg(value_parser = seeds, default_value = "0..2000")]
+    #[arg(value_parser = parse_seeds, default_value = "0..2000")]
     seeds: Range<u64>,
     #[arg(long, value_enum, default_value = "program")]
     generator: Generator,
@@ -35,13 +35,6 @@ struct Arguments {
     faults: usize,
     #[arg(long, short, default_value = "1")]
     jobs: usize,
-}
-
-fn seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
-    Ok(match text.split_once("..") {
-        Some((start, end)) => start.parse()?..end.parse()?,
-        None => text.parse().map(|seed| seed..seed + 1)?,
-    })
 }
 
 #[derive(Default)]

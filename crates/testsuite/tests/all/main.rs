@@ -3,3 +3,4 @@ mod debug_info;
 mod differential;
 mod planted_bugs;
 mod preexec;
+mod robustness;

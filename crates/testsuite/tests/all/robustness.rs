@@ -1,0 +1,39 @@
+//! What has to hold for any input, whatever its behaviour.
+
+use testsuite::{Engine, Generator, mutate, survives};
+use wasm_preexec::{Options, optimize};
+
+const REAL_MODULE: &[u8] = include_bytes!("../../../../examples/units/units.wasm");
+
+fn inputs() -> impl Iterator<Item = Vec<u8>> {
+    let programs =
+        (0..150).filter_map(|seed| Generator::Program.generate(seed, [Engine::Wasmi, Engine::Node][seed as usize % 2]));
+    programs.chain([REAL_MODULE.to_vec()])
+}
+
+fn optimized(input: &[u8]) -> Vec<u8> {
+    optimize(input, &Options::default()).unwrap().bytes
+}
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_threads() {
+    let pools = [1, 5].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+    for (number, input) in inputs().enumerate() {
+        assert!(pools[0].install(|| optimized(&input)) == pools[1].install(|| optimized(&input)), "input {number}");
+    }
+}
+
+#[test]
+fn optimizing_an_output_makes_it_no_bigger() {
+    for (number, input) in inputs().enumerate() {
+        let once = optimized(&input);
+        assert!(optimized(&once).len() <= once.len(), "input {number}");
+    }
+}
+
+#[test]
+fn a_damaged_module_is_optimized_or_refused() {
+    let accepted =
+        |&seed: &u64| survives(&mutate(REAL_MODULE, seed), seed).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    assert!((20..60).contains(&(0..60).filter(accepted).count()));
+}
