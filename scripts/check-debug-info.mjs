@@ -22,9 +22,9 @@ const RUST_FLAGS = ["--edition=2024", "--target=wasm32-unknown-unknown", "--crat
 
 /** @type {[string, string, () => unknown][]} */
 const BUILDS = [
-  ["clang -O0", c, () => compile(c, input, "-O0", "-g")],
-  ["clang -O2", c, () => compile(c, input, "-O2", "-g")],
-  ["clang -O1 -gdwarf-5", c, () => compile(c, input, "-O1", "-gdwarf-5")],
+  ["clang -O0", c, () => compile(c, input, ["-O0", "-g"])],
+  ["clang -O2", c, () => compile(c, input, ["-O2", "-g"])],
+  ["clang -O1 -gdwarf-5", c, () => compile(c, input, ["-O1", "-gdwarf-5"])],
   ["rustc, level 0", rust, () => rustc("0")],
   ["rustc, level 2", rust, () => rustc("2")],
 ];

@@ -85,12 +85,12 @@ export function printHeader(...titles) {
 
 /**
  * Compiles C or C++ to a WASI reactor. It links in a step of its own, where no `-O` makes clang run wasm-opt.
- * @param {string} source @param {string} output @param {string[]} flags
+ * @param {string} source @param {string} output @param {string[]} flags @param {string[]} linkFlags
  */
-export function compile(source, output, ...flags) {
+export function compile(source, output, flags, linkFlags = []) {
   const clang = source.endsWith(".c") ? "clang-19" : "clang++-19";
   run(clang, "--target=wasm32-wasi", "-fno-exceptions", ...flags, "-c", source, "-o", scratch("object.o"));
-  run(clang, "--target=wasm32-wasi", "-mexec-model=reactor", scratch("object.o"), "-o", output);
+  run(clang, "--target=wasm32-wasi", "-mexec-model=reactor", ...linkFlags, scratch("object.o"), "-o", output);
 }
 
 /** Instantiates a module whose imports are not expected to matter, and runs its constructors. @param {string} file */

@@ -28,7 +28,7 @@ const binary = (file) => Uint8Array.from(readFileSync(file)).buffer;
 /** @param {string} source @returns {Case} */
 function compiled(source) {
   const input = scratch(`${source}.wasm`);
-  compile(workload(source), input, "-O2");
+  compile(workload(source), input, ["-O2"]);
   return { input, load: async (file) => instantiate(file).run };
 }
 
