@@ -160,7 +160,9 @@ fn the_treemap_zooms_and_searches_in_a_browser() {
     );
     folder.write("page.html", folder.ok("size in.wat --html").text() + include_str!("treemap_test.html"));
     let mut browser = folder.command("chromium");
-    browser.args("--headless --disable-gpu --no-first-run --disable-background-networking --dump-dom".split(' '));
+    browser.args(["--headless", "--dump-dom", "--no-first-run"]);
+    browser
+        .args(["gpu", "quic", "background-networking", "component-update", "sync"].map(|it| format!("--disable-{it}")));
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::uid(&folder.path("page.html").metadata().unwrap()) == 0 {
         // Chromium does not start as root otherwise.

@@ -18,9 +18,6 @@ use std::path::Path;
 use std::process::ExitCode;
 use wasm_preexec::Step;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const NAME: &str = "wasm-preexec";
 
 const EXAMPLES: &str = "\

@@ -59,7 +59,7 @@ function nestByNamespace(root) {
 function nestByRetainer(root) {
   /** @type {Map<number | null, number[]>} */
   const retainedBy = new Map(entries.map(([, , , , , retainer]) => [retainer, []]));
-  entries.forEach(([, , , , , retainer], index) => retainedBy.get(retainer)?.push(index));
+  for (const [index, [, , , , , retainer]] of entries.entries()) retainedBy.get(retainer)?.push(index);
   /** @type {[Tile, number][]} */
   const pending = (retainedBy.get(null) ?? []).map((index) => [root, index]);
   for (const [parent, index] of pending) {
@@ -67,7 +67,7 @@ function nestByRetainer(root) {
     const retained = retainedBy.get(index) ?? [];
     const holder = retained.length > 0 ? add(parent, name, group) : parent;
     if (own > 0) add(holder, name, group, entries[index]);
-    retained.forEach((next) => pending.push([holder, next]));
+    for (const next of retained) pending.push([holder, next]);
   }
 }
 
@@ -118,7 +118,12 @@ function* squarify({ children, size }, { x, y, width, height }) {
     let along = 0;
     for (const tile of children.slice(first, end)) {
       const length = (tile.size * scale) / depth;
-      yield [tile, isColumn ? { x, y: y + along, width: depth, height: length } : { x: x + along, y, width: length, height: depth }];
+      yield [
+        tile,
+        isColumn
+          ? { x, y: y + along, width: depth, height: length }
+          : { x: x + along, y, width: length, height: depth },
+      ];
       along += length;
     }
     if (isColumn) [x, width] = [x + depth, width - depth];
@@ -139,12 +144,17 @@ function* paint(parent, outer, depth) {
     if (width >= 24 && height >= LABEL_HEIGHT - 3) view.textContent = tile.label ?? tile.name;
     if (depth === 0) view.tabIndex = 0;
     const retained = tile.row?.[4] ? `, retains ${amount(tile.row[4])}` : "";
-    view.onmouseenter = view.onfocus = () => (element("footer").textContent = `${amount(tile.size)}${retained}: ${tile.name}`);
+    view.onmouseenter = view.onfocus = () =>
+      (element("footer").textContent = `${amount(tile.size)}${retained}: ${tile.name}`);
     view.onclick = () => zoom(tile.row ? parent : tile);
     view.onkeydown = ({ key }) => key === "Enter" && view.click();
     yield view;
     if (depth < MAX_DEPTH && width > 30 && height > 2 * LABEL_HEIGHT) {
-      yield* paint(tile, { x: x + 2, y: y + LABEL_HEIGHT, width: width - 4, height: height - LABEL_HEIGHT - 2 }, depth + 1);
+      yield* paint(
+        tile,
+        { x: x + 2, y: y + LABEL_HEIGHT, width: width - 4, height: height - LABEL_HEIGHT - 2 },
+        depth + 1,
+      );
     }
   }
 }
@@ -153,7 +163,9 @@ function draw() {
   element("nav").replaceChildren();
   for (let /** @type {Tile | undefined} */ step = zoomed; step; step = step.parent) {
     const tile = step;
-    element("nav").prepend(Object.assign(document.createElement("button"), { textContent: tile.name, onclick: () => zoom(tile) }));
+    element("nav").prepend(
+      Object.assign(document.createElement("button"), { textContent: tile.name, onclick: () => zoom(tile) }),
+    );
   }
   const { clientWidth: width, clientHeight: height } = element("main");
   element("main").replaceChildren(...paint(zoomed, { x: 0, y: 0, width, height }, 0));
