@@ -112,7 +112,7 @@ export class Program {
     if (depth <= 0) return this.below(2) ? this.constant(type) : this.place(type, 0);
     const next = (of = type) => this.value(of, depth - 1);
     const key = this.pick([1, 3, -4, 32, 0x40000000]);
-    const disguised = () => `(${type})(hide(${next()}, ${key}) - ${key})`;
+    const disguised = () => `${type}(hide(${next()}, ${key}) - ${key})`;
     const values = () => `${next("Word")}, ${next("Words")}`;
     const dynamic = (/** @type {string} */ callee) => `(depth ? ${callee}(${values()}, depth - 1) : x)`;
     /** @type {Record<Type, (() => string)[]>} */
@@ -137,7 +137,7 @@ export class Program {
         () => `churn(${next()})`,
         () => "ask()",
       ],
-      Words: [() => "(p + 0)", () => `(array${this.below(ARRAYS)} + (${next("Word")} & 3))`, () => "(Words)calloc(4, 4)", () => `(${next("Link")}->words + 0)`, () => `(${next("Object")}->own + 0)`, disguised],
+      Words: [() => "(p + 0)", () => `(array${this.below(ARRAYS)} + (${next("Word")} & 3))`, () => "Words(calloc(4, 4))", () => `(${next("Link")}->words + 0)`, () => `(${next("Object")}->own + 0)`, disguised],
       View: [() => `View(${next("Words")})`, () => `View(table${this.below(ARRAYS)} + (${next("Word")} & 3))`, disguised],
       Callback: [disguised],
       Object: [() => `Object(new Class${this.below(CLASSES)})`, disguised],

@@ -110,6 +110,8 @@ impl Peephole<'_> {
         let with = |operator, bits: i64| [Const(ty, ty.wrap(bits)), Binary(ty, operator)];
         let (ones, width) = (ty.unsigned(-1), i64::from(ty.bits()));
         match self.out[..self.out.len() - 1] {
+            // A count stays out of range where its operand is a constant whose result would be longer.
+            [.., Const(_, count), Binary(_, first)] if is_shift(first) && !(0..width).contains(&count) => None,
             [.., Const(_, inner), Binary(_, first)] if !first.is_comparison() => match (first, operator) {
                 (Add, Add) | (Mul, Mul) | (And, And) | (Or, Or) | (Xor, Xor) | (Mul, Shl) => {
                     self.replace(3, &with(first, operator.apply(ty, inner, right)?))
