@@ -16,7 +16,7 @@ cat >case.json <<JSON
 {
   "group": "init",
   "ctors": ["wizer-initialize"],
-  "args": ["--allow-wasi", "--allow-clock", "--dir", "$PWD::/app"],
+  "args": ["--allow-wasi", "--allow-clock", "--allow-random", "--dir", "$PWD::/app"],
   "wizer": ["--mapdir", "/app::$PWD"]
 }
 JSON
