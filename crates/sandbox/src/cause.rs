@@ -25,6 +25,7 @@ pub(crate) enum Cause {
     StartOnSharedMemory,
     RunsInEveryThread,
     NeedsRelocating,
+    Abandoned,
     /// Names the other entry.
     Nested(String),
     AfterNested(String),
@@ -79,6 +80,7 @@ impl Cause {
             Cause::NeedsRelocating => {
                 ("runs after the host has relocated the data".into(), "link statically, without -pie or -shared")
             }
+            Cause::Abandoned => ("is part of a snapshot that failed".into(), NOTHING_TO_DO),
             Cause::Nested(ref other) => (
                 format!("shares its work with {other}, and the host may call either"),
                 "export only the one that the host calls",

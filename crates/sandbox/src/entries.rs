@@ -14,17 +14,30 @@ pub(crate) struct Entry {
     pub func: FuncId,
     /// The exports by which the host may run it. The start function has none.
     pub exports: Vec<String>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It runs once at start-up, so any part of it can be left for then.
+    Init,
     /// The host may never call it, so it is baked whole or not at all.
-    pub is_snapshot: bool,
+    Snapshot,
+    /// A snapshot that failed, or an entry after one.
+    Abandoned,
 }
 
 impl Entry {
+    pub fn is_snapshot(&self) -> bool {
+        self.role == Role::Snapshot
+    }
+
     pub fn is_start_function(&self) -> bool {
         self.exports.is_empty()
     }
 
     pub fn is_command(&self) -> bool {
-        self.name() == COMMAND && !self.is_snapshot
+        self.name() == COMMAND && !self.is_snapshot()
     }
 
     pub fn name(&self) -> &str {
@@ -61,17 +74,19 @@ pub(crate) fn find(module: &Module, options: &Options) -> Result<Vec<Entry>, Err
         is_named(name) || options.only_exports.as_ref().is_none_or(|only| only.iter().any(|n| n == name))
     });
 
-    let start = module.start.map(|func| Entry { func, exports: Vec::new(), is_snapshot: false });
+    let start = module.start.map(|func| Entry { func, exports: Vec::new(), role: Role::Init });
     let mut exported: Vec<Entry> = Vec::new();
     for name in names {
         let func = exported_func(module, name).filter(|&func| module.signature_of(func).params().is_empty());
         let Some(func) = func else { continue };
         let position = exported.iter().position(|entry| entry.func == func).unwrap_or_else(|| {
-            exported.push(Entry { func, exports: Vec::new(), is_snapshot: false });
+            exported.push(Entry { func, exports: Vec::new(), role: Role::Init });
             exported.len() - 1
         });
         let entry = &mut exported[position];
-        entry.is_snapshot |= is_snapshot(name) || (options.reshapes_exports().is_some() && name != COMMAND);
+        if is_snapshot(name) || (options.reshapes_exports().is_some() && name != COMMAND) {
+            entry.role = Role::Snapshot;
+        }
         if !entry.exports.iter().any(|known| known == name) {
             entry.exports.push(name.into());
         }

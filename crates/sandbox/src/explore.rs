@@ -1,7 +1,7 @@
 //! Decides which entries can run, and runs them: again, where that finds more memory or a later cut.
 
 use crate::cause::Cause;
-use crate::entries::{self, BINDGEN_START, Entry};
+use crate::entries::{self, BINDGEN_START, Entry, Role};
 use crate::imports::Imports;
 use crate::lower::Lowered;
 use crate::machine::{Instance, Machine, Wire};
@@ -42,9 +42,9 @@ impl Explorer<'_> {
         let barrier =
             (0..self.entries.len()).find_map(|position| Some(Halt::before(position, self.barrier(position)?)));
         let positions: Vec<_> = (0..barrier.as_ref().map_or(self.entries.len(), |halt| halt.entry)).collect();
-        let (mut run, nesting) = match self.nestings(&positions)[..] {
+        let (mut run, nesting) = match self.nestings(positions.len())[..] {
             [] => (self.run(&positions, None)?, None),
-            [nesting] => self.run_nested(&positions, nesting)?,
+            [nesting] if nesting.outer.max(nesting.inner) < positions.len() => self.run_nested(&positions, nesting)?,
             [nesting, ..] => (self.refuse(usize::from(self.module.start.is_some()), nesting)?, None),
         };
         run.halt = run.halt.or(barrier);
@@ -54,6 +54,9 @@ impl Explorer<'_> {
     /// Why the entry at `position` must not run at build time.
     fn barrier(&self, position: usize) -> Option<Cause> {
         let entry = &self.entries[position];
+        if entry.role == Role::Abandoned {
+            return Some(Cause::Abandoned);
+        }
         if self.world.shared.is_some() && entry.exports.iter().any(|name| name == BINDGEN_START) {
             return Some(Cause::RunsInEveryThread);
         }
@@ -61,13 +64,14 @@ impl Explorer<'_> {
         (needs_relocating && !entry.is_start_function()).then_some(Cause::NeedsRelocating)
     }
 
-    fn nestings(&self, positions: &[usize]) -> Vec<Nesting> {
-        let exported = || positions.iter().copied().filter(|&position| !self.entries[position].is_start_function());
+    /// The pairs of which at least one is among the first `count` entries.
+    fn nestings(&self, count: usize) -> Vec<Nesting> {
+        let exported = || (0..self.entries.len()).filter(|&position| !self.entries[position].is_start_function());
         let inside = |outer: usize| {
             let mut reach = Reach::new(self.module);
             reach.add_func(self.entries[outer].func);
             let inners = exported().filter(move |&inner| inner != outer && reach.has(self.entries[inner].func));
-            inners.map(move |inner| Nesting { outer, inner })
+            inners.filter(move |&inner| inner.min(outer) < count).map(move |inner| Nesting { outer, inner })
         };
         if exported().count() > 1 { exported().flat_map(inside).collect() } else { Vec::new() }
     }
@@ -84,7 +88,7 @@ impl Explorer<'_> {
     fn run_nested(&self, positions: &[usize], nesting: Nesting) -> Result<(Run, Option<Nesting>), Error> {
         let Nesting { outer, inner } = nesting;
         let first = outer.min(inner);
-        let has_snapshot = self.entries[first..].iter().any(|entry| entry.is_snapshot);
+        let has_snapshot = self.entries[first..].iter().any(|entry| entry.is_snapshot());
         let alone = |entry: usize| (0..first).chain([entry]).collect::<Vec<_>>();
         let with_outer = match has_snapshot {
             true => positions.iter().copied().filter(|&position| position != inner).collect(),
@@ -118,7 +122,7 @@ impl Explorer<'_> {
         let Some(&first) = positions.first() else { return Ok(Run::default()) };
         let roots: Vec<_> = positions.iter().map(|&position| self.entries[position].func).collect();
         let mut lowered = Lowered::new(self.module, self.world, self.imports, &roots, watched);
-        let after_snapshots = self.entries.iter().rposition(|entry| entry.is_snapshot).map_or(0, |last| last + 1);
+        let after_snapshots = self.entries.iter().rposition(|entry| entry.is_snapshot()).map_or(0, |last| last + 1);
         let wants_cuts = watched.is_none() && !self.options.strict && !entries::is_asyncified(self.module);
         let can_cut = |position: usize| wants_cuts && position >= after_snapshots;
         self.trace_outermost(
@@ -149,7 +153,7 @@ impl Explorer<'_> {
                     if is_repeatable && focus.is_none() && can_cut(halt.entry) && is_worth_a_closer_look(halt) =>
                 {
                     focus = Some((halt.entry, halt.last_cut));
-                    self.trace_outermost(&mut lowered, halt.call_chain.iter().copied());
+                    self.trace_outermost(&mut lowered, halt.untraced.iter().chain(&halt.call_chain).copied());
                 }
                 _ => return Ok(run),
             }
@@ -175,5 +179,6 @@ impl Explorer<'_> {
 }
 
 fn is_worth_a_closer_look(halt: &Halt) -> bool {
-    halt.lost >= WORTH_A_SECOND_RUN && !matches!(halt.cause, Cause::Fuel(_) | Cause::Memory | Cause::Depth | Cause::DoesNotPay)
+    halt.lost >= WORTH_A_SECOND_RUN
+        && !matches!(halt.cause, Cause::Fuel(_) | Cause::Memory | Cause::Depth | Cause::DoesNotPay)
 }

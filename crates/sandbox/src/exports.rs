@@ -24,7 +24,7 @@ pub(crate) fn check(module: &Module, options: &Options) -> Result<(), Error> {
 
 pub(crate) fn reshape(module: &mut Module, entries: &[Entry], options: &Options) {
     let is_dropped = |name: &String| {
-        let is_baked = entries.iter().any(|entry| entry.is_snapshot && entry.exports.contains(name));
+        let is_baked = entries.iter().any(|entry| entry.is_snapshot() && entry.exports.contains(name));
         (options.drops_entries() && is_baked && name != "_start")
             || options.rename_func.iter().any(|(to, _)| to == name)
     };

@@ -35,15 +35,23 @@ pub use options::Options;
 pub use report::{Baked, EntryReport, Frozen, Report, Stop};
 
 use bake::Timeline;
+use entries::{Entry, Role};
 use explore::Explorer;
 use imports::Imports;
+use ir::Module;
 use run::{Halt, Run};
 use world::World;
 
 /// Bakes the start-up entries of `module`. After an error the module is as it was.
-pub fn preexecute(module: &mut ir::Module, options: &Options) -> Result<Report, Error> {
-    let entries = &entries::find(module, options)?;
+pub fn preexecute(module: &mut Module, options: &Options) -> Result<Report, Error> {
+    let entries = entries::find(module, options)?;
     exports::check(module, options)?;
+    let report = bake_entries(module, &entries, options)?;
+    exports::reshape(module, &entries, options);
+    Ok(report)
+}
+
+fn bake_entries(module: &mut Module, entries: &[Entry], options: &Options) -> Result<Report, Error> {
     if entries.is_empty() {
         return outcome::check(&Report::default(), entries, options).map(|()| Report::default());
     }
@@ -59,11 +67,21 @@ pub fn preexecute(module: &mut ir::Module, options: &Options) -> Result<Report, 
 
     let timeline = Timeline { world: &world, entries, run: &run, nesting, options };
     let choice = timeline.choose(module);
-    let report = outcome::report(module, &timeline, &choice);
+    let mut report = outcome::report(module, &timeline, &choice);
     outcome::check(&report, entries, options)?;
+
+    // The entries before a snapshot ran as a part of it. If it fails, they start again on their own terms.
+    let has_failed = |entry: &Entry| entry.is_snapshot() && report.stop_of(entry.name()).is_some();
+    if let Some(failed) = entries.iter().position(has_failed).filter(|&failed| failed > 0) {
+        let mut entries = entries.to_vec();
+        entries[failed..].iter_mut().for_each(|entry| entry.role = Role::Abandoned);
+        let abandoned = report.entries.len() - (entries.len() - failed);
+        let mut retried = bake_entries(module, &entries, options)?;
+        retried.entries.splice(abandoned.., report.entries.drain(abandoned..));
+        return Ok(retried);
+    }
     if let Some(moment) = choice.moment {
         timeline.bake(module, moment);
     }
-    exports::reshape(module, entries, options);
     Ok(report)
 }

@@ -122,8 +122,12 @@ impl Options {
         self.max_depth.unwrap_or(20_000) as usize
     }
 
-    pub fn segment_limit(&self) -> usize {
+    pub(crate) fn segment_limit(&self) -> usize {
         self.max_segments.unwrap_or(10_000) as usize
+    }
+
+    pub(crate) fn puts_size_first(&self) -> bool {
+        !self.start_up_first && !self.strict
     }
 
     pub(crate) fn drops_entries(&self) -> bool {

@@ -36,7 +36,7 @@ pub(crate) fn report(module: &Module, timeline: &Timeline, choice: &Choice) -> R
             }
         });
         unfinished = unfinished.or(stop.as_ref().map(|_| entry));
-        report.may_grow |= extent != Baked::Nothing && (entry.is_snapshot || options.strict || options.start_up_first);
+        report.may_grow |= extent != Baked::Nothing && (entry.is_snapshot() || !options.puts_size_first());
         report.entries.push(EntryReport {
             name: entry.name().into(),
             baked: extent,
@@ -52,15 +52,11 @@ pub(crate) fn report(module: &Module, timeline: &Timeline, choice: &Choice) -> R
 
 /// `--strict` needs every entry whole. A change of exports needs the snapshots whole, or their work would be lost.
 pub(crate) fn check(report: &Report, entries: &[Entry], options: &Options) -> Result<(), Error> {
-    let last_snapshot = entries.iter().rfind(|entry| entry.is_snapshot);
+    let last_snapshot = entries.iter().rfind(|entry| entry.is_snapshot());
     let flag = match (options.reshapes_exports(), last_snapshot) {
         (Some(flag), None) => return Err(Error::NoEntry { flag }),
         _ if options.strict => "--strict",
-        (Some(flag), Some(last))
-            if report.entries.iter().any(|entry| entry.name == last.name() && entry.stop.is_some()) =>
-        {
-            flag
-        }
+        (Some(flag), Some(last)) if report.stop_of(last.name()).is_some() => flag,
         _ => return Ok(()),
     };
     let first_stop = report.entries.iter().find_map(|entry| Some((entry.name.clone(), entry.stop.clone()?)));

@@ -16,6 +16,10 @@ pub struct Report {
 }
 
 impl Report {
+    pub(crate) fn stop_of(&self, name: &str) -> Option<&Stop> {
+        self.entries.iter().find(|entry| entry.name == name)?.stop.as_ref()
+    }
+
     /// Whether any start-up work moved to build time.
     pub fn baked_anything(&self) -> bool {
         self.entries.iter().any(|entry| entry.baked != Baked::Nothing)

@@ -55,9 +55,11 @@ pub(crate) struct Halt {
     pub cause: Cause,
     /// Outermost first.
     pub call_chain: Vec<FuncId>,
-    /// The fuel that the run had used at its last cut, or when the entry began.
+    /// The last function that a site called and that had no sites. A tail call may have taken it off the chain.
+    pub untraced: Option<FuncId>,
+    /// The instructions that the entry had run at its last cut.
     pub last_cut: u64,
-    /// How much more it used before it stopped.
+    /// How many more it ran before it stopped.
     pub lost: u64,
 }
 
@@ -65,7 +67,7 @@ impl Moment {
     /// The instructions of this entry that baking this moment saves.
     pub fn saved(&self, module: &Module) -> u64 {
         // wasmi charges for a function's straight-line code, instrumentation included, when it is entered.
-        let not_yet_run = |frame: &Arc<Frame>| 32 + 2 * (module.bodies[frame.func].code.len() - frame.site.at) as u64;
+        let not_yet_run = |frame: &Arc<Frame>| 64 + 2 * (module.bodies[frame.func].code.len() - frame.site.at) as u64;
         let prepaid = if let Event::Cut(frames) = &self.event { frames.iter().map(not_yet_run).sum() } else { 0 };
         self.instructions.saturating_sub(prepaid)
     }
@@ -74,7 +76,7 @@ impl Moment {
 impl Halt {
     /// For a stop that no place in the code is the cause of.
     pub fn before(entry: usize, cause: Cause) -> Halt {
-        Halt { entry, cause, call_chain: Vec::new(), last_cut: 0, lost: 0 }
+        Halt { entry, cause, call_chain: Vec::new(), untraced: None, last_cut: 0, lost: 0 }
     }
 }
 

@@ -19,7 +19,8 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     for memory in module.memories.ids().to_vec() {
         let Some(mut image) = Image::of(module, memory) else { continue };
         let (all, own) = (module.datas.ids().len(), segments(module, memory).count());
-        let (whole, limit) = (looked_up(module, &image), MAX_SEGMENTS.max(all) - (all - own));
+        let limit = settings.max_segments.unwrap_or(MAX_SEGMENTS).max(all) - (all - own);
+        let whole = looked_up(module, &image);
         if image.is_blank_elsewhere || settings.zero_filled_memory {
             image.runs = extents(&image, whole, limit).into_iter().map(|extent| copy(&image, extent)).collect();
         } else if let Some(written) = zero_fill::take_over(module, memory, &image, &whole) {

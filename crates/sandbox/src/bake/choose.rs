@@ -46,7 +46,7 @@ impl Timeline<'_> {
 
         let is_demanded = |&at: &usize| {
             let moment = &self.run.moments[at];
-            matches!(moment.event, Event::End(_)) && (self.options.strict || self.entries[moment.entry].is_snapshot)
+            matches!(moment.event, Event::End(_)) && (self.options.strict || self.entries[moment.entry].is_snapshot())
         };
         let demanded = candidates().rfind(is_demanded);
         let totals = self.instructions_until_each(module);
@@ -68,7 +68,7 @@ impl Timeline<'_> {
         let is_end = |&at: &usize| matches!(self.run.moments[at].event, Event::End(_));
         let (smallest, latest) = (candidates().rev().min_by_key(|&at| rough[at]), candidates().next_back());
         let likely: Vec<_> = candidates().filter(is_end).chain(smallest).chain(latest).collect();
-        let is_forced = |&at: &usize| is_end(&at) && self.entries[self.run.moments[at].entry].is_snapshot;
+        let is_forced = |&at: &usize| is_end(&at) && self.entries[self.run.moments[at].entry].is_snapshot();
         if latest.iter().all(is_forced) {
             return rough.to_vec();
         }
@@ -130,7 +130,7 @@ impl Timeline<'_> {
             is_past_first && (!self.bakes_nested(at) || (inner_has_results && self.run.end_of(nesting.inner).is_none()))
         });
         let is_unwritable_snapshot =
-            self.is_written_by_code(at) && self.entries[..=moment.entry].iter().any(|entry| entry.is_snapshot);
+            self.is_written_by_code(at) && self.entries[..=moment.entry].iter().any(|entry| entry.is_snapshot());
         !(matches!(moment.event, Event::Replay(..))
             || moment.has_open_files
             || self.stays_as_code(moment.entry)

@@ -34,7 +34,7 @@ impl Timeline<'_> {
     /// Whether the host gets no chance to set a global before this entry, because it or a later one is a start
     /// function or a snapshot.
     fn precedes_host(&self, entry: usize) -> bool {
-        self.entries[entry..].iter().any(|entry| entry.is_snapshot || entry.is_start_function())
+        self.entries[entry..].iter().any(|entry| entry.is_snapshot() || entry.is_start_function())
     }
 
     /// Whether code has to write the state of this moment. Other instances must not reset a shared memory.

@@ -1,14 +1,16 @@
 //! Runs the copy in wasmi, and answers its requests.
 
+mod calls;
+mod fuel;
 mod instance;
 mod linked;
 mod memory;
 mod tables;
 mod trace;
 
-use crate::cause::{Cause, qualified_name};
+use crate::Options;
+use crate::cause::Cause;
 use crate::entries::Entry;
-use crate::imports::Treatment;
 use crate::lower::decode::Decoded;
 use crate::lower::layout::{Request, WRITTEN};
 use crate::lower::{Lowered, Lowering};
@@ -16,21 +18,13 @@ use crate::run::{Event, Halt, Moment, Run};
 use crate::state::State;
 use crate::value::Value;
 use crate::wasi::{self, Grants};
-use crate::{Frozen, Options};
+pub(crate) use fuel::DEFAULT_FUEL;
+use fuel::{BYTES_PER_FUEL, REQUEST_FUEL};
 pub(crate) use instance::{Instance, Wire, engine};
 use ir::*;
 use std::sync::Arc;
 use trace::Tracer;
 use wasmi::{ResumableCall, TrapCode};
-
-pub(crate) const DEFAULT_FUEL: u64 = 1_000_000_000;
-/// What a command computes for this long is its main work, and no part of its start-up.
-const COMMAND_FUEL: u64 = 100_000_000;
-const FIRST_RATION: u64 = 1_000_000;
-/// A request takes about as long as this many instructions.
-const REQUEST_FUEL: u64 = 200;
-const BYTES_PER_FUEL: u32 = 8;
-const MAX_REPLAYS: usize = 20_000;
 
 pub(crate) struct Machine<'a> {
     module: &'a Module,
@@ -91,14 +85,13 @@ impl<'a> Machine<'a> {
     pub fn run(mut self, entries: &[Entry], positions: &[usize]) -> Run {
         self.load_tables();
         for &position in positions {
-            let is_snapshot = entries[position..].iter().any(|entry| entry.is_snapshot);
-            let is_brief = entries[position].is_command() && !self.options.start_up_first && !self.options.strict;
-            let fuel = self.options.fuel.unwrap_or(if is_brief { COMMAND_FUEL } else { DEFAULT_FUEL });
-            self.turn = Turn { entry: position, is_snapshot, fuel, ..Turn::default() };
+            let is_snapshot = entries[position..].iter().any(|entry| entry.is_snapshot());
+            self.turn = Turn { entry: position, is_snapshot, ..Turn::default() };
             if let Err(cause) = self.run_entry(&entries[position]) {
-                let (call_chain, last_cut) = (self.call_chain(), self.tracer.last_cut);
-                let lost = self.instructions().saturating_sub(last_cut);
-                self.run.halt = Some(Halt { entry: position, cause, call_chain, last_cut, lost });
+                let (call_chain, Tracer { last_cut, untraced, .. }) = (self.call_chain(), &self.tracer);
+                let lost = self.instructions().saturating_sub(*last_cut);
+                self.run.halt =
+                    Some(Halt { entry: position, cause, call_chain, untraced: *untraced, last_cut: *last_cut, lost });
                 break;
             }
         }
@@ -107,8 +100,7 @@ impl<'a> Machine<'a> {
 
     fn run_entry(&mut self, entry: &Entry) -> Result<(), Cause> {
         let layout = self.lowering.layout;
-        self.turn.reserve = self.turn.fuel.saturating_sub(FIRST_RATION);
-        self.instance.set_fuel(self.turn.fuel - self.turn.reserve);
+        self.fill_up(entry);
         self.instance.set_register(layout.chain_top, 0);
         for flag in (0..self.lowering.world.host_settable.len()).map(|position| layout.is_written(position)) {
             // The host has a turn before each export, unless a snapshot takes them all at once.
@@ -152,45 +144,6 @@ impl<'a> Machine<'a> {
             Some(trap) => Cause::Trap(trap.to_string()),
             None => Cause::Unsupported(format!("what wasmi refuses ({error})")),
         }
-    }
-
-    fn instructions(&self) -> u64 {
-        self.turn.fuel - self.turn.reserve - self.instance.fuel() - self.turn.overhead
-    }
-
-    fn charge(&mut self, fuel: u64) -> Result<(), Cause> {
-        if self.instance.fuel() < fuel {
-            self.refuel(fuel)?;
-        }
-        self.instance.set_fuel(self.instance.fuel() - fuel);
-        self.turn.overhead += fuel;
-        Ok(())
-    }
-
-    /// Fuel comes in doubling rations, so that a long run is looked at now and then.
-    fn refuel(&mut self, needed: u64) -> Result<(), Cause> {
-        let ration = (self.turn.fuel - self.turn.reserve).max(needed).min(self.turn.reserve);
-        if self.instance.fuel() + ration < needed {
-            return Err(Cause::Fuel(self.turn.fuel));
-        }
-        if self.is_hopeless() {
-            return Err(Cause::DoesNotPay);
-        }
-        self.turn.reserve -= ration;
-        self.instance.set_fuel(self.instance.fuel() + ration);
-        Ok(())
-    }
-
-    /// Whether size comes first, and memory already holds far more than baking could ever remove.
-    fn is_hopeless(&self) -> bool {
-        const SCRATCH_ALLOWANCE: usize = 32 << 10;
-        if self.turn.is_snapshot || self.options.start_up_first || self.options.strict {
-            return false;
-        }
-        let data: usize = self.module.datas.iter().map(|(_, data)| data.bytes.len()).sum();
-        let memories = self.module.memories.ids().iter().map(|&id| self.instance.memory(id));
-        let filled: usize = memories.flat_map(|bytes| nonzero_runs(bytes, 0)).map(|run| run.len()).sum();
-        filled > data + SCRATCH_ALLOWANCE + 4 * self.lowering.code_size
     }
 
     fn depth(&self) -> usize {
@@ -277,52 +230,6 @@ impl<'a> Machine<'a> {
             Arc::make_mut(&mut self.state.dropped).insert(segment);
         }
         Ok(())
-    }
-
-    fn call_import(&mut self, func: FuncId) -> Result<(), Cause> {
-        let args = self.all_operands();
-        let frozen = match self.lowering.imports.treatment(func) {
-            Some(Treatment::Replay) if self.turn.is_snapshot => {
-                return Err(Cause::NotGranted(func, "only an entry that the host calls can replay it, so use --init"));
-            }
-            Some(Treatment::Replay) => return self.record_call(func, args),
-            Some(Treatment::Preloaded) => vec!["the preloaded module's answer".into()],
-            Some(Treatment::Wasi) => self.check_wasi(func, &args)?,
-            None => return Err(Cause::Import(func)),
-        };
-        for what in frozen {
-            let frozen = Frozen { import: qualified_name(self.module, Item::Func(func)), what };
-            if self.run.frozen.iter().all(|(_, known)| *known != frozen) {
-                self.run.frozen.push((self.run.moments.len(), frozen));
-            }
-        }
-        self.charge(10 * REQUEST_FUEL)
-    }
-
-    fn check_wasi(&mut self, func: FuncId, args: &[Value]) -> Result<Vec<String>, Cause> {
-        let name = self.module.funcs[func].import.as_ref().map_or("", |import| &import.name);
-        let memory = match self.module.export("memory") {
-            Some(Item::Memory(id))
-                if !self.lowering.world.tracks(id) && !self.lowering.world.unknown[Item::Memory(id)] =>
-            {
-                id
-            }
-            _ => return Err(Cause::NotGranted(func, "WASI needs a blank memory that is exported as `memory`")),
-        };
-        let call = wasi::Call { name, args, memory: self.instance.memory(memory), is_snapshot: self.turn.is_snapshot };
-        let frozen = self.grants.check(&call, self.options).map_err(|remedy| Cause::NotGranted(func, remedy))?;
-        self.instance.store.data_mut().wasi.iter_mut().for_each(|system| system.before_call(name));
-        Ok(frozen)
-    }
-
-    fn record_call(&mut self, func: FuncId, args: Vec<Value>) -> Result<(), Cause> {
-        self.turn.replays += 1;
-        if self.turn.replays > MAX_REPLAYS || self.recorded > self.options.memory_limit() {
-            return Err(Cause::NotGranted(func, "there are too many calls to replay"));
-        }
-        self.run.pinned.get_or_insert(self.run.moments.len());
-        let scanned = self.record(Event::Replay(func, args));
-        self.charge(scanned / u64::from(4 * BYTES_PER_FUEL))
     }
 
     /// Keeps this moment, and returns the work that took, in bytes compared.

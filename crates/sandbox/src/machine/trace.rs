@@ -27,11 +27,13 @@ pub(super) struct Tracer<'a> {
     focus: Option<(usize, u64)>,
     /// The instructions that the entry had run at its last cut.
     pub last_cut: u64,
+    pub untraced: Option<FuncId>,
 }
 
 impl<'a> Tracer<'a> {
     pub fn new(sites: &'a FxHashMap<FuncId, Vec<Arc<Site>>>, focus: Option<(usize, u64)>) -> Self {
-        Tracer { sites, frames: Vec::new(), activations: FxHashMap::default(), scanned: 0, focus, last_cut: 0 }
+        let (frames, activations) = Default::default();
+        Tracer { sites, frames, activations, scanned: 0, focus, last_cut: 0, untraced: None }
     }
 }
 
@@ -50,6 +52,8 @@ impl Machine<'_> {
             *activations += 1;
             let is_traced = *activations <= MAX_ACTIVATIONS && self.tracer.frames.len() < MAX_TRACED_DEPTH;
             self.instance.set_register(self.lowering.layout.trace_next, is_traced.into());
+        } else {
+            self.tracer.untraced = Some(func);
         }
     }
 

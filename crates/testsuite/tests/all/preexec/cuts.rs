@@ -40,7 +40,11 @@ fn a_cut_goes_through_direct_indirect_and_tail_calls() {
         (func $outer (result i32) (i32.sub (i32.const 9) (call_indirect (param i32) (result i32) (i32.const 5) (i32.const 0))))
         (func (export "_initialize") (call $log (call $outer)) (call $count))"#,
     );
-    bake("-O3", &fields).baked(&[Part]).work_is_gone().same("_initialize").stops("env.ask (in _initialize > outer > leaf)");
+    bake("-O3", &fields)
+        .baked(&[Part])
+        .work_is_gone()
+        .same("_initialize")
+        .stops("env.ask (in _initialize > outer > leaf)");
 }
 
 #[test]
@@ -50,19 +54,22 @@ fn a_residual_traps_if_it_is_entered_twice() {
 
 #[test]
 fn the_start_function_has_a_residual_too() {
-    let fields = module(r#"(func $start (call $count) (call $log (call $work))) (start $start) (export "count" (func $count))"#);
+    let fields =
+        module(r#"(func $start (call $count) (call $log (call $work))) (start $start) (export "count" (func $count))"#);
     bake("", &fields).baked(&[Part]).work_is_gone().same("count");
 }
 
 #[test]
 fn a_trap_stays_where_it_was() {
-    let trial = bake("", &entry("(i32.store (i32.const 4) (call $work)) (call $count) (drop (i32.load (i32.const -1)))"));
+    let trial =
+        bake("", &entry("(i32.store (i32.const 4) (call $work)) (call $count) (drop (i32.load (i32.const -1)))"));
     trial.baked(&[Part]).stops("traps: out of bounds").same("_initialize");
 }
 
 #[test]
 fn the_cut_comes_before_work_whose_result_is_larger_than_its_code() {
-    let fields = entry("(i32.store (i32.const 4) (call $work)) (memory.fill (i32.const 8) (i32.const 1) (i32.const 9000))");
+    let fields =
+        entry("(i32.store (i32.const 4) (call $work)) (memory.fill (i32.const 8) (i32.const 1) (i32.const 9000))");
     bake("", &fields).baked(&[Part]).work_is_gone().stops("smaller as code").same("_initialize");
     bake("--strict", &fields).baked(&[Whole]).same("_initialize");
 }
@@ -84,6 +91,12 @@ fn each_limit_is_a_stop_that_names_its_flag() {
 
 #[test]
 fn strict_fails_with_the_cause_the_chain_and_a_remedy() {
-    let fields = module(r#"(func $_ZN3app5setupEv (call $log (i32.const 1))) (func $init (export "_initialize") (call $_ZN3app5setupEv))"#);
-    assert_refused("--strict", &fields, "calls the import env.log (in init > app::setup()); call it later, pass --replay-import");
+    let fields = module(
+        r#"(func $_ZN3app5setupEv (call $log (i32.const 1))) (func $init (export "_initialize") (call $_ZN3app5setupEv))"#,
+    );
+    assert_refused(
+        "--strict",
+        &fields,
+        "calls the import env.log (in init > app::setup()); call it later, pass --replay-import",
+    );
 }

@@ -60,7 +60,9 @@ fn other_callers_keep_the_original() {
 
 #[test]
 fn an_entry_keeps_its_results() {
-    bake("--init f", r#"WORK (func (export "f") (result i32 i64) (call $work) (i64.const -2))"#).work_is_gone().same("f");
+    bake("--init f", r#"WORK (func (export "f") (result i32 i64) (call $work) (i64.const -2))"#)
+        .work_is_gone()
+        .same("f");
 }
 
 #[test]
@@ -121,15 +123,28 @@ fn of_nested_entries_the_host_may_call_either() {
         )
     };
     for (rest, extent) in [("", Whole), ("(call $note (i32.const 2))", Whole), ("(call $log (i32.const 0))", Nothing)] {
-        bake("", &nested(rest)).baked(&[extent; 2]).same("_initialize, notes, sum").same("__wasm_call_ctors, notes, sum");
+        bake("", &nested(rest))
+            .baked(&[extent; 2])
+            .same("_initialize, notes, sum")
+            .same("__wasm_call_ctors, notes, sum");
     }
     let trial = bake("", &format!("{} {}", nested(""), entry("wizer.initialize", 3)));
     trial.baked(&[Whole; 3]).answers("notes", "13").answers("_initialize, __wasm_call_ctors, notes", "13");
 }
 
 #[test]
+fn a_snapshot_that_fails_still_runs_the_entry_inside_it_once() {
+    let fields = format!(
+        r#"{LOG} {NOTES} (func $ctors (export "_initialize") (call $note (i32.const 1)))
+        (func (export "wizer.initialize") (call $ctors) (call $log (i32.const 0)))"#
+    );
+    bake("-O3", &fields).baked(&[Nothing; 2]).same("wizer.initialize, notes").same("_initialize, notes");
+}
+
+#[test]
 fn one_function_under_two_names_runs_once() {
-    let fields = format!(r#"{NOTES} (func (export "_initialize") (export "__wasm_call_ctors") (call $note (i32.const 1)))"#);
+    let fields =
+        format!(r#"{NOTES} (func (export "_initialize") (export "__wasm_call_ctors") (call $note (i32.const 1)))"#);
     bake("", &fields).baked(&[Whole]).same("_initialize, notes").same("__wasm_call_ctors, notes");
 }
 

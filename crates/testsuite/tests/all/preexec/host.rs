@@ -57,7 +57,8 @@ pub fn run(module: &[u8], script: &str) -> Transcript {
     let engine = Engine::default();
     let module = Module::new(&engine, module).unwrap();
     let mut store = Store::new(&engine, Transcript::default());
-    let imports: Vec<_> = module.imports().map(|import| provide(&mut store, import.name().into(), import.ty())).collect();
+    let imports: Vec<_> =
+        module.imports().map(|import| provide(&mut store, import.name().into(), import.ty())).collect();
     let mut instance = None;
     for step in ["new"].into_iter().chain(script.split(',').map(str::trim)) {
         let mut words = step.split([' ', '=']);

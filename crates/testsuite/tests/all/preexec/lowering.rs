@@ -19,7 +19,10 @@ fn legacy_exceptions_run() {
     for (code, expected) in [
         ("try (result i32) (drop (call $throw_a (i32.const 5))) (i32.const 0) catch $a end", 5),
         ("try (result i32) (i32.const 1) catch_all (i32.const 2) end", 1),
-        ("try (result i32) call $throw_b (i32.const 0) catch $a catch $b drop i32.wrap_i64 catch_all (i32.const 9) end", 7),
+        (
+            "try (result i32) call $throw_b (i32.const 0) catch $a catch $b drop i32.wrap_i64 catch_all (i32.const 9) end",
+            7,
+        ),
         ("try (result i32) try (result i32) call $throw_b (i32.const 0) catch $a end catch_all (i32.const 3) end", 3),
         ("(i32.const 4) try (param i32) (result i32) throw $a catch $a (i32.const 1) i32.add end", 5),
         (
@@ -50,9 +53,11 @@ fn try_table_runs() {
 
 #[test]
 fn an_exception_that_escapes_or_is_kept_is_not_baked() {
-    let entry = |body: &str| format!(r#"{TAGS} (global $e (mut exnref) (ref.null exn)) (func (export "_initialize") {body})"#);
+    let entry =
+        |body: &str| format!(r#"{TAGS} (global $e (mut exnref) (ref.null exn)) (func (export "_initialize") {body})"#);
     bake("-O3", &entry("(call $throw_b)")).stops("throws an exception to the host");
-    let kept = "(global.set $e (block $c (result exnref) (try_table (catch_all_ref $c) (call $throw_b)) (unreachable)))";
+    let kept =
+        "(global.set $e (block $c (result exnref) (try_table (catch_all_ref $c) (call $throw_b)) (unreachable)))";
     assert_refused("--strict", &entry(kept), "such as an exception");
 }
 
@@ -69,7 +74,10 @@ fn atomics_run() {
         ("(i32.atomic.rmw8.xchg_u offset=1 (i32.const 0) (i32.const 5))", 0x5f0),
         ("(i32.atomic.rmw8.cmpxchg_u (i32.const 0) (i32.const 0x77f0) (i32.const 2))", 0x102),
         ("(i32.atomic.rmw.cmpxchg (i32.const 0) (i32.const 0xf0) (i32.const 2))", 0x1f0),
-        ("(atomic.fence) (i64.atomic.store8 (i32.const 0) (i64.const 9)) (memory.atomic.notify (i32.const 0) (i32.const 1))", 0x109),
+        (
+            "(atomic.fence) (i64.atomic.store8 (i32.const 0) (i64.const 9)) (memory.atomic.notify (i32.const 0) (i32.const 1))",
+            0x109,
+        ),
     ] {
         assert_computes(memory, &then_load(code), expected);
     }
@@ -99,7 +107,10 @@ fn a_reference_is_not_taken_for_a_number() {
 
 #[test]
 fn gc_and_relaxed_simd_stop_only_when_they_run() {
-    for (code, what) in [("(ref.i31 (i32.const 1))", "GC"), ("(f32x4.relaxed_min (v128.const i64x2 0 0) (v128.const i64x2 0 0))", "relaxed")] {
+    for (code, what) in [
+        ("(ref.i31 (i32.const 1))", "GC"),
+        ("(f32x4.relaxed_min (v128.const i64x2 0 0) (v128.const i64x2 0 0))", "relaxed"),
+    ] {
         assert_computes("", &format!("(if (local.get $x) (then (drop {code}))) (i32.const 1)"), 1);
         assert_refused("--strict", &format!(r#"(func (export "_initialize") (drop {code}))"#), what);
     }
@@ -127,7 +138,8 @@ fn a_shared_memory_is_written_by_the_entry_and_a_second_instance_resets_nothing(
     };
     let trial = bake("", THREADED);
     trial.baked(&[Whole]).work_is_gone();
-    Trial { input: unshared(&trial.input), output: unshared(&trial.output), ..trial }.same("__wasm_call_ctors, next, new, next");
+    Trial { input: unshared(&trial.input), output: unshared(&trial.output), ..trial }
+        .same("__wasm_call_ctors, next, new, next");
 }
 
 #[test]

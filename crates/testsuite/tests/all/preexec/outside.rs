@@ -50,7 +50,9 @@ fn a_preloaded_module_answers_at_build_time_only() {
 
 /// A snapshot that makes WASI calls. Address 100 holds the name of a file.
 fn wasi(calls: &str) -> String {
-    let import = |name, params| format!(r#"(import "wasi_snapshot_preview1" "{name}" (func ${name} (param {params}) (result i32)))"#);
+    let import = |name, params| {
+        format!(r#"(import "wasi_snapshot_preview1" "{name}" (func ${name} (param {params}) (result i32)))"#)
+    };
     let imports = [
         import("environ_get", "i32 i32"),
         import("clock_time_get", "i32 i64 i32"),
@@ -86,10 +88,20 @@ fn the_environment_holds_only_what_is_named() {
 }
 
 #[test]
+fn a_snapshot_that_fails_freezes_nothing_in_the_entries_before_it() {
+    let earlier = r#"(func (export "_initialize") (drop (call $environ_get (i32.const 0) (i32.const 16))))"#;
+    let trial = bake("-O3 --allow-wasi", &(wasi("(drop (call $not_in_wasi (i32.const 0)))") + earlier));
+    assert!(frozen(trial.baked(&[Nothing, Nothing]).stops("--env").same("_initialize")).is_empty());
+    assert!(trial.report.entries[1].stop.as_ref().unwrap().reason.contains("not_in_wasi"));
+}
+
+#[test]
 fn the_clock_and_random_bytes_each_need_their_flag() {
     let clock = wasi("(drop (call $clock_time_get (i32.const 0) (i64.const 0) (i32.const 16)))");
     let random = wasi("(drop (call $random_get (i32.const 16) (i32.const 4)))");
-    for (fields, flag, other) in [(clock, "--allow-clock", "--allow-random"), (random, "--allow-random", "--allow-clock")] {
+    for (fields, flag, other) in
+        [(clock, "--allow-clock", "--allow-random"), (random, "--allow-random", "--allow-clock")]
+    {
         assert!(frozen(bake(&format!("--allow-wasi {other}"), &fields).baked(&[Nothing]).stops(flag)).is_empty());
         assert_eq!(frozen(bake(&format!("--allow-wasi {flag}"), &fields).baked(&[Whole])).len(), 1);
     }

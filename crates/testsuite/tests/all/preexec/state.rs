@@ -52,7 +52,8 @@ fn tables_references_and_dropped_segments_are_baked() {
         (func (export "active") (table.init $t $active (i32.const 0) (i32.const 0) (i32.const 1)))
         (func (export "d") (memory.init $d (i32.const 0) (i32.const 0) (i32.const 1)))
         (func (export "kept") (memory.init $kept (i32.const 0) (i32.const 0) (i32.const 1)))"#;
-    let script = "_initialize, slot 0, slot 1, slot 2, slot 3, slot 4, slot 5, slot 6, slot 7, hook, slot 2, e, active, d, kept";
+    let script =
+        "_initialize, slot 0, slot 1, slot 2, slot 3, slot 4, slot 5, slot 6, slot 7, hook, slot 2, e, active, d, kept";
     bake("--strict", fields).same(script);
 }
 
