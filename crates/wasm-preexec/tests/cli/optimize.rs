@@ -131,7 +131,9 @@ fn bisect_names_the_pass_that_breaks_a_test() {
 fn bisect_names_the_function() {
     let folder = Folder::new();
     let function = |name, number| {
-        format!(r#"(func ${name} (export "{name}") (result i32) (i32.add (i32.const {number}) (i32.const 1)))"#)
+        format!(
+            r#"(func ${name} (export "{name}") (param i32) (result i32) (i32.xor (local.get 0) (i32.add (i32.const {number}) (i32.const 1))))"#
+        )
     };
     // The constant 0x23 is encoded as `A#`.
     folder.write("in.wat", format!("(module {}{}{})", function("a", 2), function("culprit", 0x23), function("c", 4)));
