@@ -20,8 +20,10 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     for func in module.defined_funcs() {
         let (code, mut edits) = (&module.bodies[func].code, Edits::default());
         let mut replace = |range: std::ops::Range<usize>, results: Vec<Op>| {
-            results.into_iter().for_each(|op| edits.insert_before(range.end, op));
-            edits.remove(range);
+            let last = range.end - 1;
+            results.into_iter().for_each(|op| edits.insert_before(last, op));
+            edits.replace(last, Op::Nop);
+            edits.remove(range.start..last);
         };
         let has_no_params = module.signature_of(func).params().is_empty();
         match (has_no_params && !code.iter().all(is_constant)).then(|| results_of(func, &[])).flatten() {

@@ -27,7 +27,9 @@ fn the_output_is_the_same_on_any_number_of_threads() {
 fn optimizing_an_output_makes_it_no_bigger() {
     for (number, input) in inputs().enumerate() {
         let once = optimized(&input);
-        assert!(optimized(&once).len() <= once.len(), "input {number}");
+        let twice = optimize(&once, &Options::default()).unwrap();
+        // A snapshot entry that could not be baked at first may be now, whatever the size.
+        assert!(twice.bytes.len() <= once.len() || twice.report.preexec.may_grow, "input {number}");
     }
 }
 

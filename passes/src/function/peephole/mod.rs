@@ -17,8 +17,10 @@ use smallvec::SmallVec;
 struct Peephole<'a> {
     cx: Context<'a>,
     out: Code,
-    /// Replacements that have yet to be fed in, last first.
-    pending: SmallVec<[Op; 8]>,
+    /// Replacements that have yet to be fed in, last first, each with its origin.
+    pending: SmallVec<[(Op, Option<u32>); 8]>,
+    /// That of the arriving op.
+    origin: Option<u32>,
 }
 
 /// A rule that has applied. Rules return `None` before they change anything.
@@ -26,14 +28,15 @@ struct Applied;
 
 pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
     let out = Code::with_capacity(body.code.len());
-    let mut peephole = Peephole { cx: Context { module, body }, out, pending: SmallVec::new() };
+    let mut peephole = Peephole { cx: Context { module, body }, out, pending: SmallVec::new(), origin: None };
     let mut changed = false;
     for (at, &first) in body.code.iter().enumerate() {
-        let mut next = Some(first);
-        while let Some(op) = next {
+        let mut next = Some((first, body.code.origin(at)));
+        while let Some((op, origin)) = next {
+            peephole.origin = origin;
             match peephole.rewrite(op) {
                 Some(Applied) => changed = true,
-                None => peephole.out.push_from(op, body.code.origin(at)),
+                None => peephole.out.push_from(op, origin),
             }
             next = peephole.pending.pop();
         }
@@ -66,8 +69,12 @@ impl Peephole<'_> {
 
     /// Replaces the arriving op, and the `count` ops before it.
     fn replace(&mut self, count: usize, ops: &[Op]) -> Option<Applied> {
-        self.out.truncate(self.out.len() - count);
-        self.pending.extend(ops.iter().rev().copied());
+        let taken = self.out.len() - count..self.out.len();
+        for &op in ops.iter().rev() {
+            let predecessor = taken.clone().rfind(|&at| succeeds(op, self.out[at]));
+            self.pending.push((op, predecessor.map_or(self.origin, |at| self.out.origin(at))));
+        }
+        self.out.truncate(taken.start);
         Some(Applied)
     }
 
@@ -75,4 +82,10 @@ impl Peephole<'_> {
     fn operand(&self, end: usize) -> Option<usize> {
         self.cx.operand_start(&self.out[..end])
     }
+}
+
+/// Whether `new` does the part of `old` that debug information is about: its trap, its variable or its branch.
+fn succeeds(new: Op, old: Op) -> bool {
+    use Op::*;
+    matches!((new, old), (Load(..), Load(..)) | (LocalTee(_), LocalSet(_)) | (If(_) | BrIf(_), If(_)))
 }

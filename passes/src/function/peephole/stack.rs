@@ -30,7 +30,7 @@ impl Peephole<'_> {
             _ => return None,
         };
         self.out.remove(producer..producer + 1);
-        self.pending.extend(std::iter::repeat_n(Drop, operands));
+        self.pending.extend(std::iter::repeat_n((Drop, self.origin), operands));
         Some(Applied)
     }
 }
