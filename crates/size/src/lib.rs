@@ -19,7 +19,7 @@ pub use breakdown::{Breakdown, Change, Changes};
 pub use budget::{Growth, parse_size};
 pub use compress::Metric;
 pub use profile::{Entry, Group, Kind, Profile};
-pub use sections::{Section, core_modules, section_sizes, sections};
+pub use sections::{Section, core_modules, section_sizes, sections, standard_section};
 pub use symbols::{SymbolMap, Symbols};
 pub use why::Matches;
 

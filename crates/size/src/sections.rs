@@ -67,6 +67,11 @@ pub fn sections(bytes: &[u8]) -> impl Iterator<Item = Section<'_>> {
     })
 }
 
+/// The contents of a module's section, such as `code`.
+pub fn standard_section<'a>(module: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    sections(module).find(|section| !section.is_custom() && section.name == name).map(|section| section.contents)
+}
+
 /// The bytes under each label, in the order of the file. They add up to its size: the modules of a component count
 /// under their own sections' labels.
 pub fn section_sizes(bytes: &[u8]) -> IndexMap<String, u64> {
@@ -104,8 +109,7 @@ pub fn core_modules(file: &[u8]) -> Vec<&[u8]> {
 
 /// The code section's entries, each with its length. The module must be valid.
 pub(crate) fn code_entries(module: &[u8]) -> Vec<&[u8]> {
-    let code = sections(module).find(|section| !section.is_custom() && section.name == "code");
-    let contents = code.map_or(&[][..], |section| section.contents);
+    let contents = standard_section(module, "code").unwrap_or_default();
     let mut reader = BinaryReader::new(contents, 0);
     let count = reader.read_var_u32().unwrap_or(0);
     let entry = |_| {

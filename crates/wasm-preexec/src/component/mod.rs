@@ -4,7 +4,7 @@ mod start_up;
 
 use crate::{Error, Observer, Optimized, Options, Report, customs, pipeline};
 use wasm_encoder::Encode;
-use wasmparser::Parser;
+use wasmparser::{BinaryReader, ExportSectionReader, Parser};
 
 pub(crate) fn optimize(input: &[u8], options: &Options, observer: &mut dyn Observer) -> Result<Optimized, Error> {
     if options.depends_on_preexec() || !options.preexec.init.is_empty() || options.preexec.allow_wasi {
@@ -22,9 +22,15 @@ pub(crate) fn optimize(input: &[u8], options: &Options, observer: &mut dyn Obser
     let (mut modules, mut symbols) = (0, Vec::new());
     let bytes = rewrite(input, options, |module| {
         let mut options = options.clone();
-        options.preexec.only_exports =
-            Some(Vec::from_iter(initialized_first.contains(&modules).then(|| "_initialize".into())));
-        let optimized = pipeline::optimize_module(module, &options, observer)?;
+        // A module without a memory of its own is an adapter or glue, with no state that is worth baking.
+        options.no_preexec |= size::standard_section(module, "memory").is_none();
+        let is_exact = initialized_first.contains(&modules);
+        options.preexec.only_exports = Some(Vec::from_iter(is_exact.then(|| start_up::ENTRY.into())));
+        let mut optimized = pipeline::optimize_module(module, &options, observer)?;
+        if !is_exact && !options.no_preexec && exports_entry(module) {
+            let note = "_initialize is not baked, since the component may use the module before it or call it twice";
+            optimized.report.notes.push(note.into());
+        }
         report.add_module(modules, optimized.report);
         symbols.extend(optimized.symbol_map.into_iter().flat_map(|map| map.modules));
         modules += 1;
@@ -37,6 +43,12 @@ pub(crate) fn optimize(input: &[u8], options: &Options, observer: &mut dyn Obser
         symbol_map: options.symbol_map.then(|| size::SymbolMap::new(symbols)),
         report,
     })
+}
+
+fn exports_entry(module: &[u8]) -> bool {
+    let exports =
+        size::standard_section(module, "export").and_then(|it| ExportSectionReader::new(BinaryReader::new(it, 0)).ok());
+    exports.into_iter().flatten().flatten().any(|export| export.name == start_up::ENTRY)
 }
 
 /// Replaces the core modules in the order of the file, at any depth.

@@ -5,6 +5,8 @@
 use std::collections::HashMap;
 use wasmparser::*;
 
+pub(super) const ENTRY: &str = "_initialize";
+
 /// The core modules for which it holds, numbered in the order of the file.
 pub(super) fn modules_initialized_first(component: &[u8]) -> Result<Vec<usize>> {
     let (mut proven, mut components, mut module_count) = (Vec::new(), Vec::<Component>::new(), 0);
@@ -175,7 +177,7 @@ impl<'a> Component<'a> {
     /// The module whose `_initialize` this export is.
     fn initializer(&self, instance: u32, name: &str) -> Option<ModuleIndex> {
         match &self.instances[instance as usize] {
-            CoreInstance::Of(module) => (name == "_initialize").then_some(*module),
+            CoreInstance::Of(module) => (name == ENTRY).then_some(*module),
             CoreInstance::Bundle(exports) => exports.get(name).copied(),
         }
     }

@@ -22,7 +22,10 @@ fn component(between: &str) -> String {
 fn is_baked(component: &str) -> bool {
     let folder = Folder::new();
     folder.write("in.wat", component);
-    let text = folder.ok("in.wat -S -g -O3").text();
+    let ran = folder.ok("in.wat -S -g -O3");
+    let is_reported = ran.stderr.contains("_initialize is not baked");
+    let text = ran.text();
+    assert_eq!(is_reported, text.contains("i32.store"));
     assert!(text.starts_with("(component") && !text.contains("$unused"), "{text}");
     !text.contains("i32.store")
 }
