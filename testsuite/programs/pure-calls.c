@@ -19,7 +19,7 @@ NOINLINE int reads(int by) { return counter + by; }
 NOINLINE int writes(int by) { return counter += by; }
 NOINLINE uintptr_t stack_depth(void) {
   volatile int local = 0;
-  return (uintptr_t)&local;
+  return OPAQUE((uintptr_t)&local);
 }
 NOINLINE int is_deeper(uintptr_t than) {
   volatile char room[64] = {0};

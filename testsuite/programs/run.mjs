@@ -58,7 +58,9 @@ function transcript(file) {
     text: (at) => shown.push(bytes().toString("utf8", at, bytes().indexOf(0, at))),
     bump: (at) => bytes().writeInt32LE(bytes().readInt32LE(at) + 100, at),
   };
-  const wasi = new Proxy({}, { get: (_, name) => () => assert.fail(`called WASI's ${String(name)}`) });
+  /** @type {Record<string, Function>} */
+  const clock = { clock_time_get: (/** @type {number[]} */ ...args) => bytes().writeBigInt64LE(BigInt(shown.push("clock")), args[2]) && 0 };
+  const wasi = new Proxy(clock, { get: (_, name) => clock[String(name)] ?? (() => assert.fail(`called ${String(name)}`)) });
   const module = new WebAssembly.Module(readFileSync(file));
   const exports = /** @type {any} */ (new WebAssembly.Instance(module, { host, wasi_snapshot_preview1: wasi }).exports);
   (exports._initialize ?? exports["wizer.initialize"])();
@@ -81,7 +83,8 @@ function check(source, name, flags) {
     assert.deepEqual(transcript(output), expected, `the behaviour differs with [${options}]`);
   }
   for (const text of name === "O0" ? [] : directives(source, "gone")) {
-    assert(readFileSync(input).includes(text) && !readFileSync(output).includes(text), `"${text}" was not removed`);
+    assert(name === "LTO" || readFileSync(input).includes(text), `the compiler has already removed "${text}"`);
+    assert(!readFileSync(output).includes(text), `"${text}" was not removed`);
   }
 }
 

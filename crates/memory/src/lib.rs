@@ -8,6 +8,7 @@ mod interpreter;
 mod printf;
 mod pure_calls;
 mod report;
+mod stack_frames;
 mod unwritten;
 mod uses;
 mod writes;

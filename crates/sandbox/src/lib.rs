@@ -7,6 +7,7 @@
 //!
 //! With relocations, `linked` also follows where each address goes.
 
+mod attempt;
 mod bake;
 mod cause;
 mod entries;
@@ -34,13 +35,9 @@ pub use error::Error;
 pub use options::Options;
 pub use report::{Baked, EntryReport, Frozen, Report, Stop};
 
-use bake::Timeline;
+use attempt::Attempt;
 use entries::{Entry, Role};
-use explore::Explorer;
-use imports::Imports;
 use ir::Module;
-use run::{Halt, Run};
-use world::World;
 
 /// Bakes the start-up entries of `module`. After an error the module is as it was.
 pub fn preexecute(module: &mut Module, options: &Options) -> Result<Report, Error> {
@@ -55,19 +52,9 @@ fn bake_entries(module: &mut Module, entries: &[Entry], options: &Options) -> Re
     if entries.is_empty() {
         return outcome::check(&Report::default(), entries, options).map(|()| Report::default());
     }
-    let engine = &machine::engine(options);
-    let (imports, grants) = (&Imports::new(module, options, engine)?, &wasi::Grants::new(options)?);
-    let (world, (run, nesting)) = match World::new(module, entries, options) {
-        Ok(world) => {
-            let explored = Explorer { module, options, world: &world, entries, imports, grants, engine }.explore()?;
-            (world, explored)
-        }
-        Err(cause) => (World::default(), (Run { halt: Some(Halt::before(0, cause)), ..Run::default() }, None)),
-    };
-
-    let timeline = Timeline { world: &world, entries, run: &run, nesting, options };
-    let choice = timeline.choose(module);
-    let mut report = outcome::report(module, &timeline, &choice);
+    let attempt = Attempt::new(module, entries, options)?.or_past_blocked_constructors(module)?;
+    let (timeline, choice) = (attempt.timeline(), &attempt.choice);
+    let mut report = outcome::report(module, &timeline, choice);
     outcome::check(&report, entries, options)?;
 
     // The entries before a snapshot ran as a part of it. If it fails, they start again on their own terms.

@@ -163,10 +163,6 @@ fn symbolic(module: &Module, table: &mut SymbolTable, op: Op, at: &Relocation) -
 fn through_got(global: &Global, table: &mut SymbolTable, at: &Relocation) -> Result<Option<Symbolic>, Unusable> {
     let entry = table.entry(at.entry.index)?;
     let (symbol, ty, bits) = match (entry, global.source.own()) {
-        // Such as `__memory_base`, which the code adds to its addresses.
-        (Entry::Other, Some(&ConstExpr::Const(ty, bits))) if !global.ty.mutable => {
-            return Ok(Some(Symbolic::Op(Op::Const(ty, bits))));
-        }
         (Entry::Other, _) => return Ok(None),
         (Entry::Data(symbol, _), Some(&ConstExpr::Const(ty, bits))) => (symbol, ty, bits),
         (Entry::Func(func, name), Some(&ConstExpr::Const(ty, bits))) => {
@@ -178,7 +174,7 @@ fn through_got(global: &Global, table: &mut SymbolTable, at: &Relocation) -> Res
         symbol.into_iter().for_each(|symbol| table.link.pin(symbol, Pin::Retained));
         return Ok(None);
     }
-    Ok(symbol.map(|symbol| Symbolic::Op(Op::Address(ty, bits, symbol))))
+    Ok(Some(Symbolic::Op(symbol.map_or(Op::Const(ty, bits), |symbol| Op::Address(ty, bits, symbol)))))
 }
 
 /// `segments` gives the place of each data segment in the file.

@@ -7,6 +7,9 @@ use wasmparser::{BinaryReader, DefinedDataSymbol, Linking, LinkingSectionReader,
 /// The sections that the linker fills with independent objects. Programs iterate over any other, so it is one object.
 const DIVISIBLE_SECTIONS: [&str; 3] = [".rodata", ".data", ".bss"];
 
+/// The linker's symbols that are the address of nothing.
+const MERE_NUMBERS: [&str; 3] = ["__dso_handle", "__memory_base", "__table_base"];
+
 /// What a relocation can name.
 #[derive(Clone, Copy)]
 pub(super) enum Entry<'a> {
@@ -97,8 +100,7 @@ impl<'a> SymbolTable<'a> {
             let SymbolInfo::Data { flags, name, symbol } = *info else { continue };
             self.entries[position] = match symbol {
                 None => Entry::Data(None, None),
-                // Its address is a mere token. `__start_X` needs no symbol either, as section X is always kept.
-                Some(_) if name == "__dso_handle" => Entry::Data(None, None),
+                Some(_) if MERE_NUMBERS.contains(&name) => Entry::Data(None, None),
                 Some(at)
                     if flags.contains(SymbolFlags::ABSOLUTE) || (at.index, at.size) == (0, 0) && is_linkers(name) =>
                 {

@@ -3,6 +3,7 @@
 //! The words that start-up writes have no relocations. So the copy carries [`tags`] beside its values ([`shadow`]),
 //! which [`relink`] turns into pointers and pins. Freed heap and dead stack are cleared on the way ([`dead_bytes`]).
 
+pub(crate) mod constructors;
 pub(crate) mod dead_bytes;
 pub(crate) mod estimate;
 pub(crate) mod relink;
