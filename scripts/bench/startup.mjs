@@ -39,7 +39,8 @@ for (const folder of folders) {
   run(tool, input, "-O3", "-o", ours, ...spec.args);
   const expected = drive(folder, input).transcript;
   /** @param {string | undefined} module */
-  const ifItWorks = (module) => (module && expected && drive(folder, module).transcript === expected ? module : undefined);
+  const ifItWorks = (module) =>
+    module && expected && drive(folder, module).transcript === expected ? module : undefined;
   if (!ifItWorks(ours)) throw new Error(`${folder}: the output does not behave as the input does`);
 
   // The modules take turns, so that a busy moment slows them all.

@@ -73,7 +73,10 @@ export class Program {
 
   /** One of `forms`, by this program's weights for the topic. @param {string} topic @param {(() => string)[]} forms */
   form(topic, forms) {
-    const weighted = this.weights.get(topic) ?? [0, ...forms.flatMap((_, index) => times(this.pick([0, 0, 1, 1, 3]), () => index))];
+    const weighted = this.weights.get(topic) ?? [
+      0,
+      ...forms.flatMap((_, index) => times(this.pick([0, 0, 1, 1, 3]), () => index)),
+    ];
     this.weights.set(topic, weighted);
     return forms[this.pick(weighted)]();
   }
@@ -95,7 +98,15 @@ export class Program {
   /** Something to read or assign. @param {Type} type @param {number} depth @returns {string} */
   place(type, depth) {
     const index = () => (this.below(2) ? this.below(4) : `${this.value("Word", depth - 1)} & 3`);
-    const field = { Word: "words[1]", Words: "data", View: "view", Callback: "call", Object: "object", Link: "next", Method: "" }[type];
+    const field = {
+      Word: "words[1]",
+      Words: "data",
+      View: "view",
+      Callback: "call",
+      Object: "object",
+      Link: "next",
+      Method: "",
+    }[type];
     const [global, local] = [() => `global${type}${this.below(VARIABLES)}`, () => `local${type}`];
     if (depth <= 0) return this.pick([global, local])();
     return this.form(`place of ${type}`, [
@@ -137,8 +148,19 @@ export class Program {
         () => `churn(${next()})`,
         () => "ask()",
       ],
-      Words: [() => "(p + 0)", () => `(array${this.below(ARRAYS)} + (${next("Word")} & 3))`, () => "Words(calloc(4, 4))", () => `(${next("Link")}->words + 0)`, () => `(${next("Object")}->own + 0)`, disguised],
-      View: [() => `View(${next("Words")})`, () => `View(table${this.below(ARRAYS)} + (${next("Word")} & 3))`, disguised],
+      Words: [
+        () => "(p + 0)",
+        () => `(array${this.below(ARRAYS)} + (${next("Word")} & 3))`,
+        () => "Words(calloc(4, 4))",
+        () => `(${next("Link")}->words + 0)`,
+        () => `(${next("Object")}->own + 0)`,
+        disguised,
+      ],
+      View: [
+        () => `View(${next("Words")})`,
+        () => `View(table${this.below(ARRAYS)} + (${next("Word")} & 3))`,
+        disguised,
+      ],
       Callback: [disguised],
       Object: [() => `Object(new Class${this.below(CLASSES)})`, disguised],
       Link: [() => `(new Node(*${next()}))`, disguised],
@@ -188,9 +210,12 @@ export class Program {
   source() {
     const list = (/** @type {Type} */ type, count = 4) => `{${times(count, () => this.constant(type)).join(", ")}}`;
     const signature = "(Word x, Words p, Word depth)";
-    const outer = (/** @type {string} */ x) => `Word x = ${x}, depth = 2; Words p = ${this.constant("Words")};\n  ${this.body(FUNCTIONS, 6)}`;
+    const outer = (/** @type {string} */ x) =>
+      `Word x = ${x}, depth = 2; Words p = ${this.constant("Words")};\n  ${this.body(FUNCTIONS, 6)}`;
     const overridden = times(CLASSES, () => ["turn", ...METHODS].filter(() => this.below(3)));
-    const bases = times(CLASSES, (index) => (index && this.below(3) === 0 ? `Class${index - 1}` : this.pick(["Shape, Side", "Side, Shape"])));
+    const bases = times(CLASSES, (index) =>
+      index && this.below(3) === 0 ? `Class${index - 1}` : this.pick(["Shape, Side", "Side, Shape"]),
+    );
     return [
       PRELUDE,
       "APART Word sum(View end, Word count) { Word total = 0; while (count--) total += *--end; return total; }",
@@ -202,15 +227,33 @@ export class Program {
         return `struct Class${index} : ${bases[index]} { ${members} Side *other() override { return this; } } object${index};`;
       }),
       `extern Node ${times(CLASSES, (index) => `node${index}`).join(", ")};`,
-      ...times(CLASSES, (index) => `Node node${index} = {${list("Word")}, ${TYPES.slice(1, 6).map((type) => this.constant(type)).join(", ")}};`),
+      ...times(
+        CLASSES,
+        (index) =>
+          `Node node${index} = {${list("Word")}, ${TYPES.slice(1, 6)
+            .map((type) => this.constant(type))
+            .join(", ")}};`,
+      ),
       ...TYPES.flatMap((type) => [
         `${type} list${type}[4] = ${list(type)}; extern const ${type} fixed${type}[4] = ${list(type)};`,
         ...times(VARIABLES, (index) => `${type} global${type}${index} = ${this.constant(type)};`),
       ]),
-      ...times(FUNCTIONS, (index) => `${this.pick(["APART ", ""])}Word function${index}${signature} {\n  ${this.body(index, 3)}\n  return x;\n}`),
-      ...overridden.flatMap((methods, index) => methods.map((method) => `Word Class${index}::${method}${signature} {\n  ${this.body(2, 2)}\n  return x;\n}`)),
-      ...times(this.below(3), (index) => `static Word started${index} = [] {\n  ${outer("1")}\n  return globalWord0 = x;\n}();`),
-      ...times(1 + this.below(2), (index) => `EXPORT(run${index}) Word run${index}(Word argument) {\n  ${outer("argument")}\n  return x;\n}`),
+      ...times(
+        FUNCTIONS,
+        (index) =>
+          `${this.pick(["APART ", ""])}Word function${index}${signature} {\n  ${this.body(index, 3)}\n  return x;\n}`,
+      ),
+      ...overridden.flatMap((methods, index) =>
+        methods.map((method) => `Word Class${index}::${method}${signature} {\n  ${this.body(2, 2)}\n  return x;\n}`),
+      ),
+      ...times(
+        this.below(3),
+        (index) => `static Word started${index} = [] {\n  ${outer("1")}\n  return globalWord0 = x;\n}();`,
+      ),
+      ...times(
+        1 + this.below(2),
+        (index) => `EXPORT(run${index}) Word run${index}(Word argument) {\n  ${outer("argument")}\n  return x;\n}`,
+      ),
       this.below(4) ? "" : `EXPORT(buffer) Words buffer() { return ${this.constant("Words")}; }`,
     ].join("\n");
   }
