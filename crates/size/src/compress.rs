@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub enum Metric {
     #[default]
     Raw,
-    /// Level 6, the default of `gzip` and of most servers.
+    /// Level 6, the usual default.
     Gzip,
     /// Quality 11, the default of `brotli`. Takes about two seconds a megabyte.
     Brotli,
