@@ -25,6 +25,7 @@ mod steps;
 pub use debug::{SourceMap, SourceMapError};
 pub use error::Error;
 pub use input::to_binary;
+pub use memory::Report as MemoryReport;
 pub use options::{Level, Options};
 pub use passes::Allowance;
 pub use report::{Report, SectionChange};

@@ -11,7 +11,7 @@ pub struct Report {
     /// What became of each start-up entry.
     pub preexec: crate::PreexecReport,
     /// What the linker's relocations let the optimizer remove.
-    pub memory: memory::Report,
+    pub memory: crate::MemoryReport,
     /// What else the user should know, a sentence each.
     pub notes: Vec<String>,
 }
@@ -37,6 +37,9 @@ impl Report {
         self.preexec.frozen.extend(module.preexec.frozen);
         self.preexec.estimated_growth += module.preexec.estimated_growth;
         self.preexec.may_grow |= module.preexec.may_grow;
+        self.memory.used_relocations |= module.memory.used_relocations;
+        self.memory.removed_table_slots += module.memory.removed_table_slots;
+        self.memory.removed_data_bytes += module.memory.removed_data_bytes;
         self.notes.extend(module.notes.iter().map(|note| format!("module {number}: {note}")));
     }
 

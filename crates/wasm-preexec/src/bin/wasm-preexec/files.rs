@@ -1,6 +1,6 @@
 //! Reads and writes files, with `-` for the standard streams. A failed run leaves every file as it was.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -49,6 +49,7 @@ pub fn write_all(outputs: &[(&Path, &[u8])]) -> Result<()> {
     };
     let mut staged = Vec::new();
     for &(path, bytes) in outputs {
+        ensure!(staged.iter().all(|&(other, _)| other != path), "{} is named for two outputs", path.display());
         staged.push((path, stage(path, bytes).with_context(|| failure(path))?));
     }
     for (path, staged) in staged {
