@@ -16,8 +16,6 @@ use std::rc::Rc;
 
 /// After this many steps for one object, its address is taken to escape.
 const MAX_STEPS: usize = 20_000;
-/// So it is when it is in more stack slots than this.
-const MAX_SLOTS: usize = 32;
 /// A value that is at more offsets than this may be at any.
 const MAX_OFFSETS: usize = 16;
 
@@ -27,9 +25,9 @@ const SCATTERED: u8 = u8::MAX;
 /// How a value leads to the object.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Lead {
-    /// It points into the frame that has this slot, in [`Trace::slots`]. Otherwise it points into the object.
-    slot: Option<u8>,
-    /// The distance from the slot, or else the address.
+    /// It points into this one of [`Trace::frames`], or else into the object.
+    frame: Option<u32>,
+    /// The distance from the top of the frame, or else the address.
     offset: Option<i64>,
     /// The pointer begins at this byte of the value, which may be a copy of two fields.
     byte: u8,
@@ -42,12 +40,18 @@ struct Run {
     argument: Option<(u32, Lead)>,
 }
 
-/// A word of a stack frame that holds a lead.
-struct Slot {
-    held: Lead,
+/// A lead that reaches one of its uses.
+type Step = (Run, Use, Lead);
+
+/// A stack frame that holds a lead, which makes every pointer into it a lead too.
+struct Frame {
     owner: Run,
-    /// Marks the owner's ops that may run in a call that fills the slot.
+    /// The position of each op that stores a lead, and the distance from the top at which it does.
+    slots: Vec<(usize, i64, Lead)>,
+    /// Marks the owner's ops that may run in a call that fills a slot.
     matters: Vec<bool>,
+    /// The steps that have to be taken again when another slot is filled.
+    watchers: Vec<Step>,
 }
 
 #[derive(Default)]
@@ -65,43 +69,36 @@ pub(crate) trait Program {
 struct Trace<'a, P> {
     module: &'a Module,
     program: &'a mut P,
+    steps_left: usize,
     written: Vec<Range<u64>>,
-    slots: Vec<Slot>,
-    pending: Vec<(Run, Value, Lead)>,
+    frames: Vec<Frame>,
+    pending: Vec<Step>,
     seen: FxHashSet<(Run, Value, Lead)>,
-    offset_counts: FxHashMap<(FuncId, Value, Option<u8>), usize>,
+    offset_counts: FxHashMap<(FuncId, Value, Option<u32>), usize>,
     /// Of the runs that have an argument.
     summaries: FxHashMap<Run, Summary>,
 }
 
 /// The bytes written through the symbol of these ops, or nothing if they may be anywhere in its object.
 pub(crate) fn through(module: &Module, program: &mut impl Program, ops: &Positions) -> Option<Vec<Range<u64>>> {
-    let (written, slots, pending, seen, offset_counts, summaries) = Default::default();
-    let mut trace = Trace { module, program, written, slots, pending, seen, offset_counts, summaries };
+    let (written, frames, pending, seen, offset_counts, summaries) = Default::default();
+    let steps_left = MAX_STEPS + 4 * ops.len();
+    let mut trace = Trace { module, program, steps_left, written, frames, pending, seen, offset_counts, summaries };
     for &(func, at) in ops {
         trace.begin(func, at)?;
     }
-    while let Some((run, value, lead)) = trace.pending.pop() {
-        let uses = trace.program.uses(run.func);
-        uses.of(value).try_for_each(|user| trace.follow(&uses, run, user, lead))?;
-        if trace.seen.len() > MAX_STEPS + ops.len() {
-            return None;
-        }
+    while let Some((run, user, lead)) = trace.pending.pop() {
+        trace.steps_left = trace.steps_left.checked_sub(1)?;
+        trace.follow(run, user, lead)?;
     }
     Some(trace.written)
-}
-
-impl Lead {
-    fn blurred(self) -> Lead {
-        Lead { offset: None, ..self }
-    }
 }
 
 impl<P: Program> Trace<'_, P> {
     fn begin(&mut self, func: FuncId, at: usize) -> Option<()> {
         match self.module.bodies[func].code[at] {
             Op::Address(_, bits, _) => {
-                let lead = Lead { slot: None, offset: Some(bits), byte: 0 };
+                let lead = Lead { frame: None, offset: Some(bits), byte: 0 };
                 self.flow_to(Run { func, argument: None }, Value::Result(at as u32), lead)
             }
             op @ Op::Store(..) => {
@@ -117,15 +114,19 @@ impl<P: Program> Trace<'_, P> {
     }
 
     fn flow_to(&mut self, run: Run, value: Value, lead: Lead) {
-        let count = self.offset_counts.entry((run.func, value, lead.slot)).or_default();
-        let lead = if *count < MAX_OFFSETS || self.seen.contains(&(run, value, lead)) { lead } else { lead.blurred() };
+        let count = self.offset_counts.entry((run.func, value, lead.frame)).or_default();
+        let lead = if *count < MAX_OFFSETS || self.seen.contains(&(run, value, lead)) {
+            lead
+        } else {
+            Lead { offset: None, ..lead }
+        };
         if self.seen.insert((run, value, lead)) {
             *count += 1;
-            self.pending.push((run, value, lead));
+            self.pending.extend(self.program.uses(run.func).of(value).map(|user| (run, user, lead)));
         }
     }
 
-    fn follow(&mut self, uses: &Uses, run: Run, user: Use, lead: Lead) -> Option<()> {
+    fn follow(&mut self, run: Run, user: Use, lead: Lead) -> Option<()> {
         let (at, position) = match user {
             Use::Operand(at, position) => (at as usize, position),
             Use::Merge(merge) => {
@@ -135,11 +136,19 @@ impl<P: Program> Trace<'_, P> {
             Use::Return => return self.leave(run, lead),
         };
         let (op, result) = (self.module.bodies[run.func].code[at], Value::Result(at as u32));
-        let slot = lead.slot.map(|slot| &self.slots[usize::from(slot)]);
+        let uses = &*self.program.uses(run.func);
+        if let Some(frame) = lead.frame.map(|frame| &mut self.frames[frame as usize]) {
+            let is_elsewhere = frame.owner == run && !frame.matters[at];
+            if is_elsewhere || matches!(op, Op::Load(..) | Op::MemoryCopy(..)) {
+                frame.watchers.push((run, user, lead));
+            }
+            if is_elsewhere {
+                return Some(());
+            }
+        }
         let is_stack_pointer =
             |global| self.module.link.as_ref().is_some_and(|link| link.stack_pointer == Some(global));
         match (op, position) {
-            _ if slot.is_some_and(|slot| slot.owner == run && !slot.matters[at]) => {}
             (Op::Drop | Op::If(_) | Op::BrIf(_) | Op::BrTable(_) | Op::Unary(_, UnOp::Eqz), _) | (Op::Select(_), 2) => {
             }
             (Op::Binary(_, operator), _) if operator.is_comparison() => {}
@@ -156,13 +165,13 @@ impl<P: Program> Trace<'_, P> {
                 self.flow_to(run, result, Lead { offset, byte: if is_whole { 0 } else { SCATTERED }, ..lead })
             }
             (Op::Load(..), _) | (Op::MemoryCopy(..), 1) => self.read(uses, run, op, at, lead)?,
-            (Op::Store(..) | Op::MemoryFill(_) | Op::MemoryCopy(..), 0) if slot.is_some() => {}
+            (Op::Store(..) | Op::MemoryFill(_) | Op::MemoryCopy(..), 0) if lead.frame.is_some() => {}
             (Op::Store(..) | Op::MemoryFill(_) | Op::MemoryCopy(..), 0) => {
                 self.write(accessed(uses, op, at, lead.offset)?)?
             }
-            (Op::GlobalSet(global), _) if slot.is_some() && is_stack_pointer(global) => {}
-            (Op::Opaque(_), 0) if slot.is_none() && self.module.effects(op) == Effects::READS_HEAP | Effects::TRAPS => {
-            }
+            (Op::GlobalSet(global), _) if lead.frame.is_some() && is_stack_pointer(global) => {}
+            (Op::Opaque(_), 0)
+                if lead.frame.is_none() && self.module.effects(op) == Effects::READS_HEAP | Effects::TRAPS => {}
             _ => return None,
         }
         Some(())
@@ -177,34 +186,52 @@ impl<P: Program> Trace<'_, P> {
         (self.module.memories[Link::MEMORY].index_ty().bits() / 8).into()
     }
 
-    /// A load or a copy through a pointer into a frame may pick up what the slot holds.
+    /// A load or a copy through a pointer into a frame may pick up what its slots hold.
     fn read(&mut self, uses: &Uses, run: Run, op: Op, at: usize, lead: Lead) -> Option<()> {
-        let Some(slot) = lead.slot else { return Some(()) };
-        let (held, word) = (self.slots[usize::from(slot)].held, self.word());
-        let byte = match accessed(uses, op, at, lead.offset) {
-            Some(bytes) if bytes.end <= 0 || word <= bytes.start => return Some(()),
-            Some(bytes) if bytes.start <= 0 && word <= bytes.end => u8::try_from(-bytes.start).unwrap_or(SCATTERED),
-            _ => SCATTERED,
-        };
-        let lead = if byte == SCATTERED { Lead { byte, ..held.blurred() } } else { Lead { byte, ..held } };
-        match op {
-            Op::Load(..) => self.flow_to(run, Value::Result(at as u32), lead),
-            _ => self.fill_slot(uses, run, op, at, lead)?,
+        let Some(frame) = lead.frame else { return Some(()) };
+        let (bytes, word) = (accessed(uses, op, at, lead.offset), self.word());
+        for (_, slot, held) in self.frames[frame as usize].slots.clone() {
+            let byte = match &bytes {
+                Some(bytes) if bytes.end <= slot || slot + word <= bytes.start => continue,
+                Some(bytes) if bytes.start <= slot && slot + word <= bytes.end => {
+                    u8::try_from(slot - bytes.start).unwrap_or(SCATTERED)
+                }
+                _ => SCATTERED,
+            };
+            let lead = Lead { byte, offset: held.offset.filter(|_| byte != SCATTERED), ..held };
+            match op {
+                Op::Load(..) => self.flow_to(run, Value::Result(at as u32), lead),
+                _ => self.fill_slot(uses, run, op, at, lead)?,
+            }
         }
         Some(())
     }
 
-    /// From now on, every pointer into the frame is a lead.
     fn fill_slot(&mut self, uses: &Uses, run: Run, op: Op, at: usize, lead: Lead) -> Option<()> {
-        let (frame, base) = stack_frames::slot(self.module, run.func, &uses.flow, uses.flow.operands(at)[0])?;
+        let (top, base) = stack_frames::slot(self.module, run.func, &uses.flow, uses.flow.operands(at)[0])?;
         let bytes = accessed(uses, op, at, Some(base))?;
-        let distance = bytes.start + i64::from(lead.byte);
-        if lead.byte == SCATTERED || distance + self.word() > bytes.end || self.slots.len() == MAX_SLOTS {
+        let (slot, held) = (bytes.start + i64::from(lead.byte), Lead { byte: 0, ..lead });
+        let body = &self.module.bodies[run.func];
+        self.steps_left = self.steps_left.checked_sub(body.code.len() / 64 + self.frames.len())?;
+        if lead.byte == SCATTERED || slot + self.word() > bytes.end {
             return None;
         }
-        let matters = stack_frames::on_a_path_with(&self.module.bodies[run.func], at);
-        self.slots.push(Slot { held: Lead { byte: 0, ..lead }, owner: run, matters });
-        self.flow_to(run, frame, Lead { slot: Some(self.slots.len() as u8 - 1), offset: Some(-distance), byte: 0 });
+        let index = self.frames.iter().position(|frame| frame.owner == run).unwrap_or_else(|| {
+            self.frames.push(Frame {
+                owner: run,
+                slots: Vec::new(),
+                matters: vec![false; body.code.len()],
+                watchers: Vec::new(),
+            });
+            self.frames.len() - 1
+        });
+        let frame = &mut self.frames[index];
+        if !frame.slots.contains(&(at, slot, held)) {
+            frame.slots.push((at, slot, held));
+            frame.matters.iter_mut().zip(stack_frames::on_a_path_with(body, at)).for_each(|(known, new)| *known |= new);
+            self.pending.append(&mut frame.watchers);
+        }
+        self.flow_to(run, top, Lead { frame: Some(index as u32), offset: Some(0), byte: 0 });
         Some(())
     }
 
@@ -241,7 +268,7 @@ fn computed(uses: &Uses, op: Op, at: usize, position: u32, lead: Lead) -> Option
     let (offset, other) = (lead.offset?, uses.flow.constant(uses.flow.operands(at)[1 - position as usize])?);
     match (operator, position) {
         (BinOp::Add, _) | (BinOp::Sub, 0) => operator.apply(ty, offset, other),
-        (BinOp::And | BinOp::Or, _) if lead.slot.is_none() => operator.apply(ty, offset, other),
+        (BinOp::And | BinOp::Or, _) if lead.frame.is_none() => operator.apply(ty, offset, other),
         _ => None,
     }
 }
