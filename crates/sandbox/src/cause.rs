@@ -105,8 +105,17 @@ impl Cause {
                 "release it before the entry returns, raise --max-segments, or use --init for --snapshot",
             ),
         };
-        let call_chain = call_chain.iter().map(|&func| module.display_name(Item::Func(func))).collect();
-        Stop { reason, call_chain, remedy: remedy.into() }
+        Stop { reason, call_chain: abridged(module, call_chain), remedy: remedy.into() }
+    }
+}
+
+/// Deep recursion makes a chain of thousands, of which only the ends say anything.
+fn abridged(module: &Module, chain: &[FuncId]) -> Vec<String> {
+    const KEPT: usize = 12;
+    let names = |funcs: &[FuncId]| funcs.iter().map(|&func| module.display_name(Item::Func(func))).collect();
+    match chain.len().saturating_sub(2 * KEPT) {
+        0 | 1 => names(chain),
+        more => [names(&chain[..KEPT]), vec![format!("({more} more calls)")], names(&chain[KEPT + more..])].concat(),
     }
 }
 

@@ -65,7 +65,7 @@ pub(crate) fn find(module: &Module, options: &Options) -> Result<Vec<Entry>, Err
     let is_snapshot = |name: &str| snapshots.contains(&name) || WIZER.contains(&name);
     let is_named = |name: &str| inits.contains(&name) || snapshots.contains(&name);
     let mut names = WELL_KNOWN.to_vec();
-    names.retain(|&name| is_named(name) || !may_be_skipped(module, name));
+    names.retain(|&name| is_named(name) || !may_be_skipped(module, name, !snapshots.is_empty()));
     names.extend(inits.iter().filter(|&&name| name != COMMAND));
     names.extend(WIZER.iter().chain(&snapshots).filter(|&&name| name != COMMAND));
     names.extend((is_named(COMMAND) || is_plain_command(module)).then_some(COMMAND));
@@ -94,11 +94,11 @@ pub(crate) fn find(module: &Module, options: &Options) -> Result<Vec<Entry>, Err
     Ok(start.into_iter().chain(exported).collect())
 }
 
-/// A command's host calls `_start` alone, which may run the constructors itself, or never. Wizer, though, always
-/// begins with `_initialize`.
-fn may_be_skipped(module: &Module, name: &str) -> bool {
+/// A command's host calls `_start` alone, which may run the constructors itself, or never. A snapshot, though,
+/// always begins with `_initialize`.
+fn may_be_skipped(module: &Module, name: &str, has_snapshot: bool) -> bool {
     let has = |name| exported_func(module, name).is_some();
-    has(COMMAND) && (name == CONSTRUCTORS || (name == "_initialize" && !WIZER.into_iter().any(has)))
+    has(COMMAND) && (name == CONSTRUCTORS || (name == "_initialize" && !has_snapshot && !WIZER.into_iter().any(has)))
 }
 
 /// Whether the host of this module has nothing to do but call `_start`.

@@ -68,7 +68,7 @@ impl Explorer<'_> {
     fn nestings(&self, count: usize) -> Vec<Nesting> {
         let exported = || (0..self.entries.len()).filter(|&position| !self.entries[position].is_start_function());
         let inside = |outer: usize| {
-            let mut reach = Reach::new(self.module);
+            let mut reach = Reach::new(self.module, &self.world.outlines);
             reach.add_func(self.entries[outer].func);
             let inners = exported().filter(move |&inner| inner != outer && reach.has(self.entries[inner].func));
             inners.filter(move |&inner| inner.min(outer) < count).map(move |inner| Nesting { outer, inner })

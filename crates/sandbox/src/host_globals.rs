@@ -1,11 +1,12 @@
 //! Finds the globals that a host can set between instantiation and its call of an entry.
 
 use crate::entries::Entry;
+use crate::reach::Outlines;
 use ir::*;
 use rustc_hash::FxHashMap;
 
 /// The mutable globals that are exported or set from an export's parameter, the stack pointer aside.
-pub(crate) fn settable(module: &Module, entries: &[Entry]) -> Vec<GlobalId> {
+pub(crate) fn settable(module: &Module, outlines: &Outlines, entries: &[Entry]) -> Vec<GlobalId> {
     if entries.iter().all(Entry::is_start_function) {
         return Vec::new();
     }
@@ -15,7 +16,7 @@ pub(crate) fn settable(module: &Module, entries: &[Entry]) -> Vec<GlobalId> {
     let mut variables: Vec<_> = variables.map(|(id, _)| id).collect();
     if !variables.is_empty() {
         let mut flow = Flow { module, carries: ItemMap::default(), pending: Vec::new() };
-        flow.follow_parameters(&variables);
+        flow.follow_parameters(outlines, &variables);
         module.exports.iter().for_each(|export| flow.carries[export.item] = true);
         variables.retain(|&id| flow.carries[Item::Global(id)]);
     }
@@ -49,7 +50,7 @@ struct Flow<'a> {
 }
 
 impl Flow<'_> {
-    fn follow_parameters(&mut self, variables: &[GlobalId]) {
+    fn follow_parameters(&mut self, outlines: &Outlines, variables: &[GlobalId]) {
         let module = self.module;
         for export in &module.exports {
             if let Item::Func(func) = export.item {
@@ -59,7 +60,7 @@ impl Flow<'_> {
         if self.pending.is_empty() {
             return;
         }
-        let leads_to_setter = callers_of_setters(module, variables);
+        let leads_to_setter = callers_of_setters(module, outlines, variables);
         while let Some(func) = self.pending.pop() {
             if leads_to_setter[func] {
                 self.trace(func);
@@ -103,14 +104,13 @@ impl Flow<'_> {
 }
 
 /// For each function, whether it or something that it calls by name sets one of the sorted `variables`.
-fn callers_of_setters(module: &Module, variables: &[GlobalId]) -> Vec<bool> {
+fn callers_of_setters(module: &Module, outlines: &Outlines, variables: &[GlobalId]) -> Vec<bool> {
     let sets = |op: &Op| matches!(op, Op::GlobalSet(global) if variables.binary_search(global).is_ok());
     let mut leads = module.map_bodies(|_, body| body.code.iter().any(sets));
     let mut pending: Vec<_> = module.defined_funcs().filter(|&func| leads[func]).collect();
     let mut callers = FxHashMap::<_, Vec<_>>::default();
     for func in module.defined_funcs().filter(|_| !pending.is_empty()) {
-        let callees = module.bodies[func].code.iter().filter_map(|op| op.callee());
-        callees.for_each(|callee| callers.entry(callee).or_default().push(func));
+        outlines.callees(func).for_each(|callee| callers.entry(callee).or_default().push(func));
     }
     while let Some(func) = pending.pop() {
         let callers = callers.remove(&func).unwrap_or_default();

@@ -99,6 +99,11 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(skip))]
     pub only_exports: Option<Vec<String>>,
 
+    /// Wizer's feature switches, which are accepted and ignored: features are detected.
+    #[cfg_attr(feature = "clap", arg(long = "wasm-bulk-memory", value_name = "BOOL", hide = true))]
+    #[cfg_attr(feature = "clap", arg(aliases = ["wasm-simd", "wasm-multi-value", "wasm-multi-memory", "wasm-reference-types"]))]
+    pub wizer_features: Vec<bool>,
+
     /// Bakes whatever makes start-up faster, even if the module grows.
     #[cfg_attr(feature = "clap", arg(skip))]
     pub start_up_first: bool,

@@ -1,11 +1,44 @@
 //! Which functions some code can lead to, and about how many bytes they take.
 
+use crate::lower::sites::is_call;
 use ir::*;
 use rustc_hash::FxHashMap;
+
+/// What searches need to know of each function, so that its code is read only once.
+#[derive(Default)]
+pub(crate) struct Outlines(Vec<Outline>);
+
+#[derive(Default)]
+struct Outline {
+    size: usize,
+    /// The ops that lead to a function or a segment.
+    leads: Vec<Op>,
+}
+
+impl Outlines {
+    pub fn of(module: &Module) -> Outlines {
+        const DECLARATION: usize = 5;
+        Outlines(module.map_bodies(|_, body| {
+            let mut outline = Outline { size: DECLARATION, leads: Vec::new() };
+            for &op in body.code.iter() {
+                outline.size += encoded_size(op);
+                if is_call(op) || matches!(op, Op::RefFunc(_) | Op::MemoryInit(..)) {
+                    outline.leads.push(op);
+                }
+            }
+            outline
+        }))
+    }
+
+    pub fn callees(&self, func: FuncId) -> impl Iterator<Item = FuncId> {
+        self.0[func].leads.iter().filter_map(|op| op.callee())
+    }
+}
 
 /// A set of functions and passive segments that only grows, so that related questions share one search.
 pub(crate) struct Reach<'a> {
     module: &'a Module,
+    outlines: &'a Outlines,
     reached: ItemMap<bool>,
     /// The functions that segments and initializers refer to, by type, until a call of that type is reached.
     referenced: FxHashMap<TypeId, Vec<FuncId>>,
@@ -15,7 +48,7 @@ pub(crate) struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
-    pub fn new(module: &'a Module) -> Reach<'a> {
+    pub fn new(module: &'a Module, outlines: &'a Outlines) -> Reach<'a> {
         let mut referenced = FxHashMap::<_, Vec<_>>::default();
         let elems = module.elems.iter().flat_map(|(_, elem)| &elem.items);
         let globals = module.globals.iter().filter_map(|(_, global)| global.source.own());
@@ -25,7 +58,7 @@ impl<'a> Reach<'a> {
                 referenced.entry(module.funcs[func].ty).or_default().push(func);
             }
         }
-        Reach { module, reached: ItemMap::default(), referenced, pending: Vec::new(), size: 0 }
+        Reach { module, outlines, reached: ItemMap::default(), referenced, pending: Vec::new(), size: 0 }
     }
 
     pub fn has(&self, func: FuncId) -> bool {
@@ -45,12 +78,9 @@ impl<'a> Reach<'a> {
     pub fn add_code(&mut self, code: &[Op]) {
         code.iter().for_each(|&op| self.visit(op));
         while let Some(func) = self.pending.pop() {
-            const DECLARATION: usize = 5;
-            self.size += DECLARATION;
-            for &op in self.module.bodies[func].code.iter() {
-                self.size += encoded_size(op);
-                self.visit(op);
-            }
+            let outline = &self.outlines.0[func];
+            self.size += outline.size;
+            outline.leads.iter().for_each(|&op| self.visit(op));
         }
     }
 

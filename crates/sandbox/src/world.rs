@@ -4,6 +4,7 @@ use crate::cause::Cause;
 use crate::entries::Entry;
 use crate::linked::Provenance;
 use crate::pages::Pages;
+use crate::reach::Outlines;
 use crate::state::{Image, State};
 use crate::value::Value;
 use crate::{Options, host_globals};
@@ -25,6 +26,7 @@ pub(crate) struct World {
     pub host_settable: Vec<GlobalId>,
     /// An imported shared memory, which other instances may be using already.
     pub shared: Option<MemoryId>,
+    pub outlines: Outlines,
     /// Several imported tags may be one tag.
     pub tags_may_alias: bool,
 }
@@ -32,10 +34,12 @@ pub(crate) struct World {
 impl World {
     pub fn new(module: &Module, entries: &[Entry], options: &Options) -> Result<World, Cause> {
         let is_shared = |memory: &Memory| memory.import.is_some() && memory.ty.shared;
+        let outlines = Outlines::of(module);
         let mut world = World {
             initial: State::default(),
             unknown: ItemMap::default(),
-            host_settable: host_globals::settable(module, entries),
+            host_settable: host_globals::settable(module, &outlines, entries),
+            outlines,
             shared: module.memories.iter().find(|(_, memory)| is_shared(memory)).map(|(id, _)| id),
             tags_may_alias: module.tags.iter().filter(|(_, tag)| tag.import.is_some()).count() > 1,
         };
@@ -44,8 +48,11 @@ impl World {
         world.set_memories(module, options)?;
         world.initial.provenance = Provenance::initial(module);
         if let (Some(memory), Some(start)) = (world.shared, module.start) {
-            let flag = first_instance_flag(module, start).ok_or(Cause::StartOnSharedMemory)?;
-            world.initial.memories[memory].write(flag as usize, &[0; 4]);
+            let is_inside = |&flag: &u32| u64::from(flag) + 4 <= module.memories[memory].minimum_size();
+            let flag = first_instance_flag(module, start).filter(is_inside).ok_or(Cause::StartOnSharedMemory)? as usize;
+            // The first instance finds the word blank, unless a segment has written it.
+            let image = &mut world.initial.memories[memory];
+            image.write(flag, &image.bytes.read(flag..flag + 4));
         }
         Ok(world)
     }

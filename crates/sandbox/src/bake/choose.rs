@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 
 /// The guard against a second call, with its global.
 const GUARD_SIZE: usize = 16;
-/// Zeros in an imported memory cost a segment or a fill on each side.
-const IMPORTED_SEGMENT_OVERHEAD: usize = 20;
+/// Leaving zeros out of the known bytes of an imported memory costs a fill as well as a segment.
+const FILL_OVERHEAD: usize = 20;
 /// When size comes first, work saved still breaks a near tie: a byte for each 64 instructions, up to 16 bytes.
 const INSTRUCTIONS_PER_TIE_BYTE: u64 = 64;
 const MAX_TIE_BYTES: u64 = 16;
@@ -158,7 +158,10 @@ impl Timeline<'_> {
             size += match image.known.as_ref().map(|known| known.count_runs()) {
                 None => image.bytes.size_as_segments(SEGMENT_OVERHEAD),
                 Some(runs) if runs > self.options.segment_limit() && !image.has_same_contents(initial) => return None,
-                Some(runs) => image.bytes.size_as_segments(IMPORTED_SEGMENT_OVERHEAD) + SEGMENT_OVERHEAD * runs,
+                Some(runs) => {
+                    let with_fills = image.bytes.size_as_segments(FILL_OVERHEAD);
+                    with_fills.saturating_sub(FILL_OVERHEAD * runs) + SEGMENT_OVERHEAD * runs
+                }
             };
         }
         for (id, global) in module.globals.iter() {
@@ -206,8 +209,8 @@ impl Timeline<'_> {
     }
 
     /// What stays whatever is baked.
-    fn reach_of_host<'m>(&self, module: &'m Module) -> Reach<'m> {
-        let mut reach = Reach::new(module);
+    fn reach_of_host<'m>(&'m self, module: &'m Module) -> Reach<'m> {
+        let mut reach = Reach::new(module, &self.world.outlines);
         let is_entry = |name: &String| self.entries.iter().any(|entry| entry.exports.contains(name));
         for export in &module.exports {
             match export.item {

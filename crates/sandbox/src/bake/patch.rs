@@ -40,8 +40,7 @@ impl Patch {
         code += self.globals.iter().map(|(_, value)| 2 + constant_size(value.0 as i64)).sum::<usize>();
         let mut data = 0;
         for (_, _, bytes) in &self.runs {
-            let (as_code, as_data) =
-                if is_bulk(module, bytes) { (14, bytes.len()) } else { (8 + 9 * bytes.len() / 4, 0) };
+            let (as_code, as_data) = if is_bulk(module, bytes) { (14, bytes.len()) } else { (5 + 2 * bytes.len(), 0) };
             (code, data) = (code + as_code, data + as_data);
         }
         (code, data)

@@ -65,7 +65,7 @@ impl<'a> Lowered<'a> {
         roots: &[FuncId],
         watched: Option<FuncId>,
     ) -> Self {
-        let mut reach = Reach::new(module);
+        let mut reach = Reach::new(module, &world.outlines);
         roots.iter().for_each(|&root| reach.add_func(root));
         let funcs: Vec<_> = (0..module.funcs.id_limit()).map(FuncId::new).filter(|&func| reach.has(func)).collect();
         let layout = Layout::new(module);

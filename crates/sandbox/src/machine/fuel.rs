@@ -3,12 +3,15 @@
 use super::Machine;
 use crate::cause::Cause;
 use crate::entries::Entry;
-use ir::nonzero_runs;
 
 pub(crate) const DEFAULT_FUEL: u64 = 1_000_000_000;
 /// What a command computes for this long is its main work, and no part of its start-up.
 const COMMAND_FUEL: u64 = 100_000_000;
-const FIRST_RATION: u64 = 1_000_000;
+/// wasmi relies on the compiler to turn its dispatch into jumps. Where that fails, as with some build profiles, its
+/// native stack grows until it pauses. So it gets little fuel at a time.
+const RATION: u64 = 4096;
+/// A run is first checked for whether it can still pay after this much fuel, and then at each doubling.
+const FIRST_CHECK: u64 = 1 << 20;
 /// A request takes about as long as this many instructions.
 pub(super) const REQUEST_FUEL: u64 = 200;
 pub(super) const BYTES_PER_FUEL: u32 = 8;
@@ -17,8 +20,8 @@ impl Machine<'_> {
     pub(super) fn fill_up(&mut self, entry: &Entry) {
         let is_brief = entry.is_command() && self.options.puts_size_first();
         self.turn.fuel = self.options.fuel.unwrap_or(if is_brief { COMMAND_FUEL } else { DEFAULT_FUEL });
-        self.turn.reserve = self.turn.fuel.saturating_sub(FIRST_RATION);
-        self.instance.set_fuel(self.turn.fuel - self.turn.reserve);
+        self.turn.reserve = self.turn.fuel;
+        self.instance.set_fuel(0);
     }
 
     pub(super) fn instructions(&self) -> u64 {
@@ -35,13 +38,12 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Fuel comes in doubling rations, so that a long run is looked at now and then.
     pub(super) fn refuel(&mut self, needed: u64) -> Result<(), Cause> {
-        let ration = (self.turn.fuel - self.turn.reserve).max(needed).min(self.turn.reserve);
+        let (used, ration) = (self.turn.fuel - self.turn.reserve, RATION.max(needed).min(self.turn.reserve));
         if self.instance.fuel() + ration < needed {
             return Err(Cause::Fuel(self.turn.fuel));
         }
-        if self.is_hopeless() {
+        if used >= FIRST_CHECK && used.ilog2() < (used + ration).ilog2() && self.is_hopeless() {
             return Err(Cause::DoesNotPay);
         }
         self.turn.reserve -= ration;
@@ -55,9 +57,13 @@ impl Machine<'_> {
         if self.turn.is_snapshot || !self.options.puts_size_first() {
             return false;
         }
-        let data: usize = self.module.datas.iter().map(|(_, data)| data.bytes.len()).sum();
+        let data = filled(self.module.datas.iter().map(|(_, data)| &data.bytes[..]));
         let memories = self.module.memories.ids().iter().map(|&id| self.instance.memory(id));
-        let filled: usize = memories.flat_map(|bytes| nonzero_runs(bytes, 0)).map(|run| run.len()).sum();
-        filled > data + SCRATCH_ALLOWANCE + 4 * self.lowering.code_size
+        filled(memories) > data + SCRATCH_ALLOWANCE + 4 * self.lowering.code_size
     }
+}
+
+fn filled<'a>(arrays: impl Iterator<Item = &'a [u8]>) -> usize {
+    let count = |chunk: &[u8]| usize::from(chunk.iter().map(|&byte| u8::from(byte != 0)).sum::<u8>());
+    arrays.flat_map(|bytes| bytes.chunks(128)).map(count).sum()
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 /// A function that runs more often than this is a helper, inside which no cut pays.
 const MAX_ACTIVATIONS: u32 = 4;
+const MAX_MOMENTS: usize = 4096;
 const MAX_TRACED_DEPTH: usize = 64;
 /// The bytes that may be compared to keep cuts, besides those that the instructions run have earned.
 const SCAN_BUDGET: u64 = 96 << 20;
@@ -74,7 +75,8 @@ impl Machine<'_> {
         let is_last = callee.is_some_and(is_unanswered) || self.lowering.obstacle(op).is_some();
         // Outer cuts are likelier to pay, so inner ones get only a part of the budget.
         let budget = (SCAN_BUDGET + SCAN_PER_INSTRUCTION * instructions) / depth as u64;
-        let is_affordable = tracer.scanned < budget && self.recorded < self.options.memory_limit();
+        let has_room = self.recorded < self.options.memory_limit() && self.run.moments.len() < MAX_MOMENTS;
+        let is_affordable = tracer.scanned < budget && has_room;
         if instructions >= MIN_PROGRESS
             && (is_last || (is_affordable && instructions >= tracer.last_cut + MIN_PROGRESS))
         {

@@ -86,7 +86,11 @@ fn each_limit_is_a_stop_that_names_its_flag() {
     let grows = entry("(drop (memory.grow (i32.const 40)))");
     bake("-O3 --max-memory 2", &grows).stops("more than 2 MiB").same("_initialize");
     bake("-O3 --max-memory 3", &grows).baked(&[Whole]).same("_initialize");
-    bake("--max-depth 50", &entry("(call $init)")).baked(&[Nothing]).stops("raise --max-depth").same("_initialize");
+    bake("--max-depth 50", &entry("(call $init)"))
+        .baked(&[Nothing])
+        .stops("init > (26 more calls) > init")
+        .stops("raise --max-depth")
+        .same("_initialize");
 }
 
 #[test]

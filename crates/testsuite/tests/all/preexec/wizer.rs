@@ -22,7 +22,7 @@ fn a_renamed_function_replaces_its_destination() {
 
 #[test]
 fn the_entry_can_be_dropped() {
-    for flags in ["--drop-init-func", "--keep-init-func=false"] {
+    for flags in ["--drop-init-func", "--keep-init-func=false --wasm-bulk-memory true --wasm-simd true"] {
         bake(flags, PROGRAM).answers("wizer.initialize", "no such export").answers("wizer.resume", "1");
     }
     let trial = bake("--drop-init-func", &PROGRAM.replace("wizer.initialize", "_initialize").replace("_start", "main"));
