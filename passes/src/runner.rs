@@ -1,7 +1,7 @@
 //! Runs passes, and lets the caller skip, time and watch them.
 
 use crate::catalogue::{PASSES, Pass, Run};
-use ir::{Body, FuncId, Id, Module};
+use ir::{FuncId, Id, Module, Settled};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
@@ -66,6 +66,17 @@ impl<'a> Runner<'a> {
 
     /// Returns whether the module changed.
     pub fn run(&mut self, pass: &'static Pass, module: &mut Module) -> bool {
+        self.run_unless(|settled| settled.exactly, pass, module)
+    }
+
+    /// Spares the bodies that have changed little since each pass last saw them.
+    pub(crate) fn rerun_all(&mut self, passes: &[&'static Pass], module: &mut Module) {
+        for pass in passes {
+            self.run_unless(|settled| settled.nearly, pass, module);
+        }
+    }
+
+    fn run_unless(&mut self, spared: fn(Settled) -> u16, pass: &'static Pass, module: &mut Module) -> bool {
         if self.settings.skipped.iter().any(|skipped| skipped.name == pass.name) {
             return false;
         }
@@ -80,25 +91,18 @@ impl<'a> Runner<'a> {
             Run::Function(run) => {
                 let bit = 1 << PASSES.iter().take_while(|other| other.name != pass.name).count();
                 module.edit_bodies(|module, func, body| {
-                    let is_due = func.index() < limit && body.settled & bit == 0;
-                    let is_due = is_due && body.is_plain(module.signature_of(func).params().len());
-                    is_due && run_on_body(run, bit, module, func, body)
+                    if func.index() >= limit || spared(body.settled) & bit != 0 {
+                        return false;
+                    }
+                    body.settled.exactly |= bit;
+                    body.settled.nearly |= bit;
+                    body.is_plain(module.signature_of(func).params().len())
+                        && catch_unwind(AssertUnwindSafe(|| run(module, func, body)))
+                            .unwrap_or_else(|cause| resume_unwind(Box::new(FuncPanic { func, cause })))
                 })
             }
         };
         self.observer.after_pass(pass, module, changed, started.elapsed());
         changed
     }
-}
-
-fn run_on_body(
-    run: fn(&Module, FuncId, &mut Body) -> bool,
-    settled_bit: u32,
-    module: &Module,
-    func: FuncId,
-    body: &mut Body,
-) -> bool {
-    body.settled |= settled_bit;
-    catch_unwind(AssertUnwindSafe(|| run(module, func, body)))
-        .unwrap_or_else(|cause| resume_unwind(Box::new(FuncPanic { func, cause })))
 }

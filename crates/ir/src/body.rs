@@ -12,8 +12,7 @@ pub struct Body {
     /// The last target of each is the default. Each belongs to one op.
     pub jump_tables: Vec<Vec<Label>>,
     pub handlers: Vec<Vec<Handler>>,
-    /// One bit for each pass that has nothing more to do here. Whoever changes the body clears them.
-    pub settled: u32,
+    pub settled: Settled,
 }
 
 /// The type of a block, loop, `if` or `try`.

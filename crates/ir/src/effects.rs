@@ -75,8 +75,24 @@ impl Module {
 
     /// How many operands `op` pops and pushes. A marker pops what the arm before it leaves, and pushes what the arm
     /// after it receives.
-    #[inline]
+    #[inline(always)]
     pub fn arity(&self, body: &Body, op: Op) -> (usize, usize) {
+        use Op::*;
+        // Constants alone make a table. A jump for each op would be mispredicted half the time.
+        let fixed: u8 = match op {
+            LocalGet(_) | GlobalGet(_) | Const(..) | Address(..) | RefNull(_) | RefFunc(_) | MemorySize(_) => 0x01,
+            LocalSet(_) | GlobalSet(_) | Drop | ThrowRef => 0x10,
+            LocalTee(_) | Unary(..) | Load(..) | MemoryGrow(_) => 0x11,
+            Binary(..) => 0x21,
+            Store(..) => 0x20,
+            Select(_) => 0x31,
+            MemoryFill(_) | MemoryCopy(..) | MemoryInit(..) => 0x30,
+            _ => 0,
+        };
+        if fixed == 0 { self.declared_arity(body, op) } else { ((fixed >> 4).into(), (fixed & 15).into()) }
+    }
+
+    fn declared_arity(&self, body: &Body, op: Op) -> (usize, usize) {
         use Op::*;
         let params = |label: Label| usize::from(body.scopes[label].params);
         let results = |label: Label| usize::from(body.scopes[label].results);
@@ -87,14 +103,6 @@ impl Module {
         };
         let payload = |tag: TagId| self.signature(self.tags[tag].ty).params().len();
         match op {
-            LocalGet(_) | GlobalGet(_) | Const(..) | Address(..) | RefNull(_) | RefFunc(_) | MemorySize(_) => (0, 1),
-            LocalSet(_) | GlobalSet(_) | Drop | ThrowRef => (1, 0),
-            LocalTee(_) | Unary(..) | Load(..) | MemoryGrow(_) => (1, 1),
-            Binary(..) => (2, 1),
-            Store(..) => (2, 0),
-            Select(_) => (3, 1),
-            MemoryFill(_) | MemoryCopy(..) | MemoryInit(..) => (3, 0),
-            Nop | Unreachable | Rethrow(_) | DataDrop(_) => (0, 0),
             Block(label) | Loop(label) | Try(label) | TryTable(label, _) => (params(label), params(label)),
             If(label) => (params(label) + 1, params(label)),
             Else(label) => (results(label), params(label)),
@@ -111,6 +119,7 @@ impl Module {
             Call(func) | ReturnCall(func) => call(self.funcs[func].ty, 0),
             CallIndirect(ty, _) | ReturnCallIndirect(ty, _) | CallRef(ty) | ReturnCallRef(ty) => call(ty, 1),
             Opaque(id) => (self.opaques[id].pops, self.opaques[id].pushes),
+            _ => (0, 0),
         }
     }
 }

@@ -24,6 +24,7 @@ mod opcodes;
 mod read;
 mod read_body;
 mod runs;
+mod settled;
 mod uses;
 mod write;
 mod write_body;
@@ -43,6 +44,7 @@ pub use op::{Access, MemArg, Op};
 pub use opaque::Opaque;
 pub use read::{FEATURES, ReadError, ReadOptions, read, validate};
 pub use runs::{join_closest, nonzero_runs};
+pub use settled::Settled;
 pub use wasmparser::{
     BlockType, FuncType, GlobalType, HeapType, MemoryType, RefType, TableType, ValType, WasmFeatures as Features,
 };

@@ -261,9 +261,10 @@ impl Module {
     pub fn edit_bodies(&mut self, edit: impl Fn(&Module, FuncId, &mut Body) -> bool + Sync) -> bool {
         let mut bodies = std::mem::take(&mut self.bodies);
         let edit_one = |(index, body): (usize, &mut Body)| {
+            let length = body.code.len();
             let changed = self.is_defined(FuncId::new(index)) && edit(self, FuncId::new(index), body);
             if changed {
-                body.settled = 0;
+                body.settled.note_change(length, body.code.len());
             }
             changed
         };

@@ -177,8 +177,14 @@ impl Op {
 
     /// Whether this is a marker, a branch or a terminator.
     #[inline]
-    pub fn is_control(mut self) -> bool {
-        self.opens().is_some() || self.ends_arm() || self.is_terminator() || self.target_mut().is_some()
+    pub fn is_control(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Block(_) | Loop(_) | If(_) | Else(_) | End(_) | Br(_) | BrIf(_) | BrTable(_) | Return | Unreachable
+        ) || matches!(self, BrOnNull(_) | BrOnNonNull(_) | BrOnCast(..) | BrOnCastFail(..))
+            || matches!(self, TryTable(..) | Try(_) | Catch(..) | Delegate(..) | Throw(_) | ThrowRef | Rethrow(_))
+            || self.is_tail_call()
     }
 
     #[inline]

@@ -107,7 +107,7 @@ fn keep_cases(body: &mut Body, switch: usize, letters: &FxHashSet<u8>) -> bool {
         .into_iter()
         .for_each(|op| edits.insert_before(switch, op));
     [Op::End(trap), Op::Unreachable].into_iter().for_each(|op| edits.insert_after(switch, op));
-    body.settled = 0;
+    body.settled = Default::default();
     edits.apply(&mut body.code)
 }
 

@@ -42,7 +42,7 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     let changed = !changes.is_empty();
     for (func, edits) in changes {
         edits.apply(&mut module.bodies[func].code);
-        module.bodies[func].settled = 0;
+        module.bodies[func].settled = Default::default();
     }
     changed
 }

@@ -1,6 +1,6 @@
 //! Who calls whom by name.
 
-use ir::{ConstExpr, FuncId, Id, Item, Module, Op};
+use ir::{FuncId, Id, Item, Module, Op};
 use petgraph::graph::DiGraph;
 
 /// Each list is indexed by [`FuncId`].
@@ -52,6 +52,10 @@ impl Calls {
         Calls { callees, counts, escapes, makes_tail_calls }
     }
 
+    pub fn is_needed(&self, func: FuncId) -> bool {
+        self.counts[func] > 0 || self.escapes[func]
+    }
+
     /// The defined functions, callees before their callers, each with whether it can come to call itself.
     pub fn bottom_up(&self, module: &Module) -> Vec<(FuncId, bool)> {
         let mut graph = DiGraph::<(), ()>::default();
@@ -67,18 +71,4 @@ impl Calls {
         let order = petgraph::algo::kosaraju_scc(&graph).into_iter().flat_map(members);
         order.filter(|&(func, _)| module.is_defined(func)).collect()
     }
-}
-
-/// Makes every reference to a function refer to its replacement, except in compound initializers.
-pub(crate) fn redirect(module: &mut Module, replacements: &[FuncId]) -> bool {
-    let replace = |func: &mut FuncId| std::mem::replace(func, replacements[*func]) != *func;
-    let in_code = module.edit_bodies(|_, _, body| {
-        body.code.iter_mut().fold(false, |changed, op| match op {
-            Op::Call(func) | Op::ReturnCall(func) | Op::RefFunc(func) => replace(func) || changed,
-            _ => changed,
-        })
-    });
-    let entries = module.elems.iter_mut().flat_map(|(_, elem)| &mut elem.items);
-    let entries = entries.filter_map(|item| if let ConstExpr::Func(func) = item { Some(func) } else { None });
-    entries.chain(&mut module.start).fold(in_code, |changed, func| replace(func) || changed)
 }

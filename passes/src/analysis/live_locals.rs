@@ -125,11 +125,13 @@ impl LiveLocals {
 
     pub fn at(&self, landing: Landing) -> impl Iterator<Item = Local> {
         let words = self.landings.chunks(self.current.len().max(1)).nth(landing.0).unwrap_or_default();
-        words.iter().enumerate().flat_map(|(index, &word)| {
-            let rest = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rest.take_while(|&rest| rest != 0).map(move |rest| Local::new(64 * index + rest.trailing_zeros() as usize))
-        })
+        words.iter().enumerate().flat_map(|(index, &word)| set_bits(word).map(move |bit| Local::new(64 * index + bit)))
     }
+}
+
+pub(crate) fn set_bits(word: u64) -> impl Iterator<Item = usize> {
+    let rest = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+    rest.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }
 
 impl Backward for LiveLocals {

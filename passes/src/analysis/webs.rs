@@ -1,54 +1,40 @@
-//! Splits each local into webs: the writes and reads that pass one value along. Finds which webs are live together.
+//! Splits each local into webs: the writes and reads that pass one value along. Finds where each web is live.
 
 use super::live_locals::{Backward, Landing, LiveLocals, walk_backward};
-use ir::{Body, Id, Local, Op};
+use ir::{Body, Local, Op};
+use std::ops::Range;
 
 pub(crate) type Web = u32;
 pub(crate) const NO_WEB: Web = Web::MAX;
 
+/// The moment after a write, or the function's entry. Webs can share a local unless both are live at one of these.
+pub(crate) type Point = u32;
+
+#[derive(Default)]
 pub(crate) struct Webs {
     /// For each op, the web that it reads or writes. A write that nothing reads has none.
     pub of_op: Vec<Web>,
-    /// The local from which each web comes.
-    pub locals: Vec<Local>,
+    pub count: usize,
     /// The webs that hold a parameter, or a local's initial zero.
-    pub at_entry: Vec<Web>,
-    /// Pairs that cannot share a local.
-    pub conflicts: Vec<(Web, Web)>,
-    /// Which webs have turned out to be one. Look every other field's webs up here.
-    pub merged: DisjointSets,
+    pub at_entry: Vec<(Local, Web)>,
+    /// In order for each web.
+    pub lives: Vec<(Web, Range<Point>)>,
+    pub points: Point,
+    /// Which webs have turned out to be one. Look every other field's webs up with `find`.
+    leaders: Vec<Web>,
 }
 
-#[derive(Default)]
-pub(crate) struct DisjointSets(Vec<u32>);
-
-impl DisjointSets {
-    fn add(&mut self) -> u32 {
-        self.0.push(self.0.len() as u32);
-        self.0.len() as u32 - 1
-    }
-
-    #[inline]
-    pub fn find(&mut self, mut member: u32) -> u32 {
-        while self.0[member as usize] != member {
-            self.0[member as usize] = self.0[self.0[member as usize] as usize];
-            member = self.0[member as usize];
-        }
-        member
-    }
-
-    /// The set is named after `kept`'s.
-    pub fn union(&mut self, kept: u32, other: u32) {
-        let other = self.find(other);
-        self.0[other as usize] = self.find(kept);
-    }
+#[derive(Clone, Copy)]
+struct Slot {
+    /// The local's web if it is live, and then its place in `live` and its entry in `lives`.
+    web: Web,
+    place: u32,
+    life: usize,
 }
 
-struct Builder<'a> {
-    body: &'a Body,
+struct Builder {
     webs: Webs,
-    /// For each local, its web if it is live, and its place in `live`.
-    current: Vec<(Web, u32)>,
+    slots: Vec<Slot>,
     live: Vec<Local>,
     landings: Vec<Vec<(Local, Web)>>,
     /// Steps that remain. With none left, the walk runs out without doing anything.
@@ -56,42 +42,58 @@ struct Builder<'a> {
 }
 
 /// Steps for each op, which keeps a body with very many live locals from taking quadratic time.
-const BUDGET: usize = 256;
+const BUDGET: usize = 128;
 
 impl Webs {
     pub fn of(body: &Body) -> Option<Webs> {
-        let of_op = vec![NO_WEB; body.code.len()];
-        let webs =
-            Webs { of_op, locals: Vec::new(), at_entry: Vec::new(), conflicts: Vec::new(), merged: <_>::default() };
         let mut builder = Builder {
-            body,
-            webs,
-            current: vec![(NO_WEB, 0); body.locals.len()],
+            webs: Webs { of_op: vec![NO_WEB; body.code.len()], ..Webs::default() },
+            slots: vec![Slot { web: NO_WEB, place: 0, life: usize::MAX }; body.locals.len()],
             live: Vec::new(),
             landings: vec![Vec::new(); Landing::count(body)],
             budget: BUDGET * body.code.len().max(1024),
         };
-        builder.seed_loops()?;
+        builder.seed_loops(body)?;
         walk_backward(body, &mut builder);
-        builder.webs.at_entry = builder.live.iter().map(|&local| builder.current[local].0).collect();
+        builder.webs.at_entry = builder.live_webs();
+        builder.webs.points += 1;
+        builder.clear();
         (builder.budget > 0).then_some(builder.webs)
     }
 
-    fn add(&mut self, local: Local) -> Web {
-        self.locals.push(local);
-        self.merged.add()
+    fn add(&mut self) -> Web {
+        self.leaders.push(self.count as Web);
+        self.count += 1;
+        self.count as Web - 1
+    }
+
+    #[inline]
+    pub fn find(&mut self, mut web: Web) -> Web {
+        while self.leaders[web as usize] != web {
+            self.leaders[web as usize] = self.leaders[self.leaders[web as usize] as usize];
+            web = self.leaders[web as usize];
+        }
+        web
+    }
+
+    /// The whole is named after `kept`.
+    pub fn unite(&mut self, kept: Web, other: Web) {
+        let other = self.find(other);
+        self.leaders[other as usize] = self.find(kept);
     }
 }
 
-impl Builder<'_> {
+impl Builder {
     /// The walk meets the branches to a loop before the loop's start, so what is live there must be known already.
-    fn seed_loops(&mut self) -> Option<()> {
-        let is_loop = |op: &Op| if let Op::Loop(label) = *op { Some(Landing::of(label)) } else { None };
-        let mut loops = self.body.code.iter().filter_map(is_loop).peekable();
-        if loops.peek().is_some() {
-            let live = LiveLocals::of(self.body)?;
-            for landing in loops {
-                self.landings[landing.0] = live.at(landing).map(|local| (local, self.webs.add(local))).collect();
+    fn seed_loops(&mut self, body: &Body) -> Option<()> {
+        if body.scopes.iter().any(|scope| scope.is_loop) {
+            let live = LiveLocals::of(body)?;
+            for landing in body
+                .code
+                .iter()
+                .filter_map(|op| if let &Op::Loop(label) = op { Some(Landing::of(label)) } else { None })
+            {
+                self.landings[landing.0] = live.at(landing).map(|local| (local, self.webs.add())).collect();
                 self.afford(self.landings[landing.0].len()).then_some(())?;
             }
         }
@@ -103,69 +105,76 @@ impl Builder<'_> {
         self.budget > 0
     }
 
+    fn live_webs(&self) -> Vec<(Local, Web)> {
+        self.live.iter().map(|&local| (local, self.slots[local].web)).collect()
+    }
+
+    #[inline]
     fn make_live(&mut self, local: Local, web: Web) {
-        self.current[local] = (web, self.live.len() as u32);
+        let (slot, now) = (&mut self.slots[local], self.webs.points);
+        if self.webs.lives.get(slot.life).is_none_or(|(last, points)| *last != web || points.end != now) {
+            slot.life = self.webs.lives.len();
+            self.webs.lives.push((web, now..now));
+        }
+        (slot.web, slot.place) = (web, self.live.len() as u32);
         self.live.push(local);
     }
 }
 
-impl Backward for Builder<'_> {
+impl Backward for Builder {
     fn read(&mut self, at: usize, local: Local) {
-        if self.current[local].0 == NO_WEB {
-            let web = self.webs.add(local);
+        if self.slots[local].web == NO_WEB {
+            let web = self.webs.add();
             self.make_live(local, web);
         }
-        self.webs.of_op[at] = self.current[local].0;
+        self.webs.of_op[at] = self.slots[local].web;
     }
 
     fn write(&mut self, at: usize, local: Local) {
-        let (web, place) = std::mem::replace(&mut self.current[local], (NO_WEB, 0));
-        if web == NO_WEB {
-            return;
-        }
-        self.webs.of_op[at] = web;
-        self.live.swap_remove(place as usize);
-        if let Some(&moved) = self.live.get(place as usize) {
-            self.current[moved].1 = place;
-        }
-        if self.afford(self.live.len()) {
-            let (types, source) = (&self.body.locals, copied_local(&self.body.code, at));
-            let rivals = self.live.iter().filter(|&&other| types[other] == types[local] && Some(other) != source);
-            self.webs.conflicts.extend(rivals.map(|&other| (web, self.current[other].0)));
+        let Slot { web, place, life } = self.slots[local];
+        if web != NO_WEB {
+            self.webs.of_op[at] = web;
+            self.webs.points += 1;
+            self.webs.lives[life].1.end = self.webs.points;
+            self.slots[local].web = NO_WEB;
+            self.live.swap_remove(place as usize);
+            if let Some(&moved) = self.live.get(place as usize) {
+                self.slots[moved].place = place;
+            }
+            self.afford(self.live.len() / 8);
         }
     }
 
     fn clear(&mut self) {
-        self.live.drain(..).for_each(|local| self.current[local.index()].0 = NO_WEB);
+        for local in self.live.drain(..) {
+            self.slots[local].web = NO_WEB;
+            self.webs.lives[self.slots[local].life].1.end = self.webs.points;
+        }
     }
 
     fn join(&mut self, landing: Landing) {
-        if self.afford(self.landings[landing.0].len()) {
-            for index in 0..self.landings[landing.0].len() {
-                let (local, web) = self.landings[landing.0][index];
-                match self.current[local].0 {
+        let there = std::mem::take(&mut self.landings[landing.0]);
+        if self.afford(there.len()) {
+            for &(local, web) in &there {
+                match self.slots[local].web {
                     NO_WEB => self.make_live(local, web),
-                    here if here != web => self.webs.merged.union(here, web),
+                    here if here != web => self.webs.unite(here, web),
                     _ => {}
                 }
             }
         }
+        self.landings[landing.0] = there;
     }
 
     fn arrive(&mut self, landing: Landing) {
         // Of several `catch` arms, any may be entered.
         self.join(landing);
         if self.afford(self.live.len()) {
-            self.landings[landing.0] = self.live.iter().map(|&local| (local, self.current[local].0)).collect();
+            self.landings[landing.0] = self.live_webs();
         }
     }
 
     fn leave(&mut self, landing: Landing) {
         self.landings[landing.0] = Vec::new();
     }
-}
-
-/// The local whose value the write at `at` copies.
-pub(crate) fn copied_local(code: &[Op], at: usize) -> Option<Local> {
-    if let [.., Op::LocalGet(source) | Op::LocalTee(source)] = code[..at] { Some(source) } else { None }
 }

@@ -9,10 +9,11 @@ use crate::analysis::expression::NOT;
 use crate::analysis::shape::{Control, Shape};
 use crate::cost;
 use ir::{BinOp, Body, Edits, FuncId, JumpTableId, Label, Module, Op, Ty};
+use rustc_hash::FxHashMap;
 
 pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
     let shape = Shape::of(module, body);
-    let threaded = thread(body, &shape);
+    let threaded = thread(body, &shape) | skip_dispatch(body, &shape);
     let mut edits = Edits::default();
     let mut controls = shape.controls.iter();
     while let Some(&control) = controls.next() {
@@ -50,6 +51,34 @@ fn thread(body: &mut Body, shape: &Shape) -> bool {
     changed
 }
 
+/// A jump that sets a local to a constant, and lands on a `br_table` of that local, goes on to the case.
+fn skip_dispatch(body: &mut Body, shape: &Shape) -> bool {
+    let mut dispatches = FxHashMap::default();
+    let mut changed = false;
+    for &Control { at, .. } in &shape.controls {
+        let [.., Op::Const(Ty::I32, index), Op::LocalSet(local), Op::Br(label)] = body.code[..=at] else { continue };
+        let dispatch = *dispatches.entry(label).or_insert_with(|| {
+            let landing = if body.scopes[label].is_loop { shape.spans[label].open } else { shape.spans[label].close };
+            let mut ops = body.code[landing..].iter().skip(1).skip_while(|op| matches!(op, Op::Block(_)));
+            (ops.next().copied(), ops.next().copied())
+        });
+        if let (Some(read), Some(Op::BrTable(table))) = dispatch
+            && read == Op::LocalGet(local)
+        {
+            let case = case_of(&body.jump_tables[table], index as u32);
+            let (span, scope) = (&shape.spans[case], body.scopes[case]);
+            if span.open < at && at < span.close && !scope.is_loop && scope.results == 0 {
+                (body.code[at], changed) = (Op::jump(case), true);
+            }
+        }
+    }
+    changed
+}
+
+fn case_of(targets: &[Label], index: u32) -> Label {
+    targets[(index as usize).min(targets.len() - 1)]
+}
+
 /// Returns whether the next op was rewritten too.
 fn simplify(body: &mut Body, shape: &Shape, Control { at, arm }: Control, edits: &mut Edits) -> bool {
     let arm = &shape.arms[arm];
@@ -78,9 +107,8 @@ fn simplify(body: &mut Body, shape: &Shape, Control { at, arm }: Control, edits:
             edits.replace(at, if condition == 0 { Op::Nop } else { Op::jump(target) });
         }
         (Op::BrTable(table), Some(index)) => {
-            let targets = &body.jump_tables[table];
             edits.replace(at - 1, Op::Nop);
-            edits.replace(at, Op::jump(targets[(index as usize).min(targets.len() - 1)]));
+            edits.replace(at, Op::jump(case_of(&body.jump_tables[table], index)));
         }
         (Op::BrTable(table), None) => shorten_table(body, table, at, edits),
         (Op::BrIf(target), None) => {

@@ -1,54 +1,87 @@
 //! Assigns values to locals afresh, so that copies vanish and few locals remain. Removes the writes that nothing reads.
 //!
-//! Values get the lowest free local in the order in which they appear, so that like code gets like numbers.
+//! A value gets the local that it got where the same ops last occurred, or else the lowest that is free. Like code then
+//! gets like numbers, which other passes and compressors can use.
 
 use crate::analysis::expression::written_local;
-use crate::analysis::webs::{NO_WEB, Web, Webs, copied_local};
+use crate::analysis::fingerprint;
+use crate::analysis::live_locals::set_bits;
+use crate::analysis::webs::{NO_WEB, Point, Webs};
 use ir::{Body, FuncId, Id, Local, Module, Op, ValType};
+use smallvec::SmallVec;
+use std::ops::Range;
 
 /// Well short of the 128 locals whose index takes one byte.
 const SHORT_LOCALS: usize = 96;
+const MOST_WORDS: usize = 1 << 22;
 
-struct Graph {
-    webs: Webs,
-    /// Where each web's rivals start in `rivals`.
-    starts: Vec<u32>,
-    rivals: Vec<Web>,
-    /// The webs that copies have joined into one class form a ring.
-    next_in_class: Vec<Web>,
-    /// For each class, the sum of its members' rivals.
-    degrees: Vec<u32>,
-    /// For each class, the local that it gets.
-    homes: Vec<Option<Local>>,
-    /// The classes that need a local's initial zero.
-    starts_zero: Vec<bool>,
+/// Webs that copies have joined, and that will share a local.
+#[derive(Clone, Default)]
+struct Class {
+    /// In order.
+    life: SmallVec<[Range<Point>; 2]>,
+    home: Option<Local>,
+    /// Whether it needs a local's initial zero.
+    starts_zero: bool,
+}
+
+struct Locals {
+    types: Vec<ValType>,
+    params: usize,
+    /// For each 64 locals, and each point, which of them are in use there.
+    in_use: Vec<Vec<u64>>,
+    points: usize,
 }
 
 pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
     let params = module.signature_of(func).params().len();
-    let Some(webs) = Webs::of(body) else { return false };
-    let mut graph = Graph::new(webs, params);
-    graph.join_copies(body);
-    let mut locals = Locals { types: body.locals[..params].to_vec(), params, refused: Vec::new() };
+    let fits = |webs: &Webs| webs.points as usize * body.locals.len().min(4096).div_ceil(64) <= MOST_WORDS;
+    let Some(mut webs) = Webs::of(body).filter(fits) else { return false };
+    let mut classes = classes(&mut webs, params);
+    join_copies(body, &mut webs, &mut classes);
+    let mut locals =
+        Locals { types: body.locals[..params].to_vec(), params, in_use: Vec::new(), points: webs.points as usize };
+    for &(_, web) in &webs.at_entry.clone() {
+        let class = &mut classes[webs.find(web) as usize];
+        class.home.into_iter().for_each(|home| locals.assign(class, home));
+    }
+
+    let mut habits = rustc_hash::FxHashMap::default();
     let (mut changed, mut loops) = (false, 0);
     for at in 0..body.code.len() {
-        let (mut op, web) = (body.code[at], graph.webs.of_op[at]);
+        let (mut op, web) = (body.code[at], webs.of_op[at]);
         let removed = if matches!(op, Op::LocalSet(_)) { Op::Drop } else { Op::Nop };
-        let writes_zero = loops == 0 && written_local(op).is_some() && matches!(body.code[at - 1], Op::Const(_, 0));
         match &mut op {
             Op::Loop(_) => loops += 1,
             Op::End(label) if body.scopes[*label].is_loop => loops -= 1,
+            Op::LocalSet(_) | Op::LocalTee(_) if web == NO_WEB => (body.code[at], changed) = (removed, true),
             Op::LocalGet(local) | Op::LocalSet(local) | Op::LocalTee(local) => {
-                let ty = body.locals[*local];
-                if web == NO_WEB || (writes_zero && graph.try_unused_home(web, ty, &mut locals)) {
-                    op = removed;
-                } else {
-                    *local = graph.home(web, ty, &mut locals);
-                }
+                let (ty, class) = (body.locals[*local], &mut classes[webs.find(web) as usize]);
+                let writes_zero =
+                    || written_local(body.code[at]).is_some() && matches!(body.code[at - 1], Op::Const(_, 0));
+                let home = match class.home {
+                    Some(home) => home,
+                    // A local that nothing has used yet still holds zero, which saves writing one.
+                    None if loops == 0 && locals.types.len() < SHORT_LOCALS && writes_zero() => {
+                        let home = locals.add(ty);
+                        locals.assign(class, home);
+                        (body.code[at], changed) = (removed, true);
+                        continue;
+                    }
+                    None => {
+                        let key = context(&body.code, at);
+                        let habit = habits.get(&key).copied();
+                        let home = locals.free_for(class, ty, habit).unwrap_or_else(|| locals.add(ty));
+                        habits.insert(key, home);
+                        locals.assign(class, home);
+                        home
+                    }
+                };
+                changed |= std::mem::replace(local, home) != home;
+                body.code[at] = op;
             }
             _ => {}
         }
-        changed |= std::mem::replace(&mut body.code[at], op) != op;
     }
     changed |= locals.types != body.locals;
     body.locals = locals.types;
@@ -56,11 +89,65 @@ pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
     changed
 }
 
-struct Locals {
-    types: Vec<ValType>,
-    params: usize,
-    /// For each local, the last class that could not have it.
-    refused: Vec<Web>,
+/// A hash of the ops around `at`, whichever locals they use.
+fn context(code: &[Op], at: usize) -> u64 {
+    code[at.saturating_sub(2)..code.len().min(at + 3)].iter().fold(0, |hash, &(mut op)| {
+        op.local_mut().into_iter().for_each(|local| local.0 = 0);
+        fingerprint::combine(hash, fingerprint::of_op(op))
+    })
+}
+
+fn classes(webs: &mut Webs, params: usize) -> Vec<Class> {
+    let mut classes = vec![Class::default(); webs.count];
+    for (web, points) in std::mem::take(&mut webs.lives).into_iter().filter(|(_, points)| !points.is_empty()) {
+        let life = &mut classes[webs.find(web) as usize].life;
+        match life.last_mut() {
+            Some(last) if last.end == points.start => last.end = points.end,
+            _ => life.push(points),
+        }
+    }
+    for (local, web) in webs.at_entry.clone() {
+        let class = &mut classes[webs.find(web) as usize];
+        (class.home, class.starts_zero) = ((local.index() < params).then_some(local), local.index() >= params);
+    }
+    classes
+}
+
+fn join_copies(body: &Body, webs: &mut Webs, classes: &mut [Class]) {
+    for (at, pair) in body.code.windows(2).enumerate() {
+        if let [Op::LocalGet(source) | Op::LocalTee(source), Op::LocalSet(target) | Op::LocalTee(target)] = *pair
+            && !webs.of_op[at..at + 2].contains(&NO_WEB)
+            && body.locals[source] == body.locals[target]
+        {
+            let mut both = [at, at + 1].map(|at| webs.find(webs.of_op[at]));
+            both.sort_by_key(|&class| classes[class as usize].life.len());
+            if let Ok([small, large]) = classes.get_disjoint_mut(both.map(|class| class as usize))
+                && large.absorb(small)
+            {
+                webs.unite(both[1], both[0]);
+            }
+        }
+    }
+}
+
+impl Class {
+    /// Does nothing if the two are ever live together.
+    fn absorb(&mut self, other: &Class) -> bool {
+        let place =
+            |life: &[Range<Point>], points: &Range<Point>| life.partition_point(|mine| mine.end <= points.start);
+        let overlaps = |points| self.life.get(place(&self.life, points)).is_some_and(|mine| mine.start < points.end);
+        if other.life.iter().any(overlaps) {
+            return false;
+        }
+        other.life.iter().for_each(|points| self.life.insert(place(&self.life, points), points.clone()));
+        self.home = self.home.or(other.home);
+        self.starts_zero |= other.starts_zero;
+        true
+    }
+
+    fn stretches(&self) -> impl Iterator<Item = Range<usize>> {
+        self.life.iter().map(|points| points.start as usize..points.end as usize)
+    }
 }
 
 impl Locals {
@@ -68,108 +155,24 @@ impl Locals {
         self.types.push(ty);
         Local::new(self.types.len() - 1)
     }
-}
 
-impl Graph {
-    fn new(mut webs: Webs, params: usize) -> Graph {
-        let count = webs.locals.len();
-        let mut conflicts = std::mem::take(&mut webs.conflicts);
-        let mut degrees = vec![0; count];
-        for (a, b) in &mut conflicts {
-            (*a, *b) = (webs.merged.find(*a), webs.merged.find(*b));
-            degrees[*a as usize] += 1;
-            degrees[*b as usize] += 1;
-        }
-        let mut total = 0;
-        let ends = degrees.iter().chain([&0]).map(|degree| {
-            total += degree;
-            total
-        });
-        let mut starts: Vec<u32> = ends.collect();
-        let mut rivals = vec![0; 2 * conflicts.len()];
-        for (web, rival) in conflicts.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
-            starts[web as usize] -= 1;
-            rivals[starts[web as usize] as usize] = rival;
-        }
-        let (mut homes, mut starts_zero) = (vec![None; count], vec![false; count]);
-        for &web in &webs.at_entry {
-            let (local, web) = (webs.locals[web as usize], webs.merged.find(web) as usize);
-            (homes[web], starts_zero[web]) = ((local.index() < params).then_some(local), local.index() >= params);
-        }
-        Graph { webs, starts, rivals, next_in_class: (0..count as Web).collect(), degrees, homes, starts_zero }
+    fn assign(&mut self, class: &mut Class, home: Local) {
+        class.home = Some(home);
+        self.in_use.resize_with(self.types.len().div_ceil(64), || vec![0; self.points]);
+        let in_use = &mut self.in_use[home.index() / 64];
+        class.stretches().for_each(|points| in_use[points].iter_mut().for_each(|word| *word |= 1 << (home.0 % 64)));
     }
 
-    /// Visits the class of each rival of `class`, until `visit` says that it has found what it looks for.
-    fn any_rival(&mut self, class: Web, mut visit: impl FnMut(Web, Option<Local>) -> bool) -> bool {
-        let mut member = class as usize;
-        loop {
-            for &rival in &self.rivals[self.starts[member] as usize..self.starts[member + 1] as usize] {
-                let rival = self.webs.merged.find(rival);
-                if visit(rival, self.homes[rival as usize]) {
-                    return true;
-                }
-            }
-            member = self.next_in_class[member] as usize;
-            if member == class as usize {
-                return false;
-            }
-        }
-    }
-
-    fn join_copies(&mut self, body: &Body) {
-        for (at, &op) in body.code.iter().enumerate() {
-            if let Some((target, source)) = written_local(op).zip(copied_local(&body.code, at))
-                && let [from, to] = self.webs.of_op[at - 1..=at]
-                && from != NO_WEB
-                && to != NO_WEB
-                && body.locals[target] == body.locals[source]
-            {
-                self.try_join(from, to);
-            }
-        }
-    }
-
-    fn try_join(&mut self, a: Web, b: Web) {
-        let mut classes = [a, b].map(|web| self.webs.merged.find(web) as usize);
-        classes.sort_by_key(|&class| self.degrees[class]);
-        let [small, large] = classes;
-        let is_set_at_entry = |class: usize| self.homes[class].is_some() || self.starts_zero[class];
-        let differ_at_entry =
-            is_set_at_entry(small) && is_set_at_entry(large) && self.homes[small] != self.homes[large];
-        if small == large || differ_at_entry || self.any_rival(small as Web, |rival, _| rival as usize == large) {
-            return;
-        }
-        self.webs.merged.union(large as Web, small as Web);
-        self.next_in_class.swap(small, large);
-        self.degrees[large] += self.degrees[small];
-        self.homes[large] = self.homes[large].or(self.homes[small]);
-        self.starts_zero[large] |= self.starts_zero[small];
-    }
-
-    /// A local that nothing has used yet still holds zero, which saves writing one.
-    fn try_unused_home(&mut self, web: Web, ty: ValType, locals: &mut Locals) -> bool {
-        let home = &mut self.homes[self.webs.merged.find(web) as usize];
-        let applies = home.is_none() && locals.types.len() < SHORT_LOCALS;
-        if applies {
-            *home = Some(locals.add(ty));
-        }
-        applies
-    }
-
-    fn home(&mut self, web: Web, ty: ValType, locals: &mut Locals) -> Local {
-        let class = self.webs.merged.find(web);
-        if let Some(home) = self.homes[class as usize] {
-            return home;
-        }
-        locals.refused.resize(locals.types.len(), NO_WEB);
-        self.any_rival(class, |_, home| {
-            home.into_iter().for_each(|home| locals.refused[home] = class);
-            false
-        });
-        let first = if self.starts_zero[class as usize] { locals.params } else { 0 };
-        let free = (first..locals.types.len()).find(|&at| locals.types[at] == ty && locals.refused[at] != class);
-        let home = free.map_or_else(|| locals.add(ty), Local::new);
-        self.homes[class as usize] = Some(home);
-        home
+    fn free_for(&self, class: &Class, ty: ValType, wish: Option<Local>) -> Option<Local> {
+        let word = |index: usize| {
+            let Some(in_use) = self.in_use.get(index) else { return 0 };
+            class.stretches().fold(0, |all, points| in_use[points].iter().fold(all, |all, word| all | word))
+        };
+        let first = if class.starts_zero { self.params } else { 0 };
+        let suits = |&local: &usize| local >= first && self.types.get(local) == Some(&ty);
+        let wish = wish.filter(|wish| suits(&wish.index()) && word(wish.index() / 64) >> (wish.0 % 64) & 1 == 0);
+        let free = (0..self.types.len().div_ceil(64))
+            .flat_map(|index| set_bits(!word(index)).map(move |bit| 64 * index + bit));
+        wish.or_else(|| free.take_while(|&local| local < self.types.len()).find(suits).map(Local::new))
     }
 }

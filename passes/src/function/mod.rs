@@ -9,4 +9,5 @@ pub(crate) mod propagate;
 pub(crate) mod prune;
 pub(crate) mod reorder;
 pub(crate) mod sink;
+pub(crate) mod stack;
 pub(crate) mod tails;

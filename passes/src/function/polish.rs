@@ -1,5 +1,6 @@
 //! Gives ops their shortest spelling, and removes what only the other passes needed. It comes last, since they undo it.
 
+use crate::analysis::expression::Context;
 use crate::analysis::shape::Shape;
 use crate::cost;
 use ir::{BinOp, BlockType, Body, Edits, FuncId, Id, Label, Local, Module, Op, Scope, Ty, UnOp};
@@ -12,7 +13,7 @@ pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
         shorten_exit(module, body, &shape, control.at, shape.arms[control.arm].label, &mut edits);
     }
     for at in 0..body.code.len() {
-        respell(body, at, &mut edits);
+        respell(Context { module, body }, at, &mut edits);
     }
     order_locals(body, module.signature_of(func).params().len()) | edits.apply(&mut body.code)
 }
@@ -40,8 +41,23 @@ fn shorten_exit(module: &Module, body: &mut Body, shape: &Shape, at: usize, scop
     }
 }
 
-fn respell(body: &Body, at: usize, edits: &mut Edits) {
-    match body.code[at..] {
+fn respell(cx: Context, at: usize, edits: &mut Edits) {
+    let code = &cx.body.code;
+    match code[at..] {
+        // An offset is unsigned, so it may be a byte shorter than the same address as a constant.
+        [mut op @ (Op::Load(..) | Op::Store(..)), ..] => {
+            let end = if matches!(op, Op::Load(..)) { Some(at) } else { cx.operand_start(&code[..at]) };
+            if let Op::Load(_, place) | Op::Store(_, place) = &mut op
+                && place.offset == 0
+                && let Some(end @ 1..) = end
+                && let Op::Const(Ty::I32, address @ 0..) = code[end - 1]
+                && cost::unsigned(address as u64) < cost::signed(address)
+            {
+                place.offset = address as u32;
+                edits.replace(end - 1, Op::i32(0));
+                edits.replace(at, op);
+            }
+        }
         [Op::Const(ty, step), Op::Binary(_, BinOp::Add), ..] => {
             let negated = ty.wrap(step.wrapping_neg());
             if (cost::signed(negated), negated < 0) < (cost::signed(step), step < 0) {

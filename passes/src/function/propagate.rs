@@ -1,7 +1,7 @@
 //! Uses what is known of each value: that it is constant, small, true, in bounds, or in a local already.
 //!
-//! `propagate` spells every constant out, for other passes to fold. `reuse` goes the other way: it reads a value
-//! from a local wherever that is shorter, and adds the local if that pays.
+//! While the module has link facts, every constant is spelled out for the analyses that follow addresses. After that,
+//! a long value is read from a local instead, and the local is added if that pays.
 
 use crate::analysis::expression::{Context, NOT};
 use crate::analysis::paths::{HEAP, Paths};
@@ -11,7 +11,10 @@ use ir::{Access, BinOp, Body, Edits, Effects, FuncId, Id, Local, MemArg, Module,
 use std::ops::Range;
 
 /// A new local that saves fewer bytes than this costs more than that once compressed.
-const LEAST_GAIN: usize = 3;
+const LEAST_GAIN: usize = 4;
+/// A constant up to this size is spelled out, where other passes can fold it.
+const SHORT_CONSTANT: usize = 3;
+const MOST_LOCALS: usize = 1000;
 
 #[derive(Clone, Copy)]
 struct Operand {
@@ -51,12 +54,8 @@ struct Walk<'a> {
     changed: bool,
 }
 
-pub(crate) fn propagate(module: &Module, func: FuncId, body: &mut Body) -> bool {
-    Walk::new(module, func, body, false).run()
-}
-
-pub(crate) fn reuse(module: &Module, func: FuncId, body: &mut Body) -> bool {
-    Walk::new(module, func, body, true).run()
+pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
+    Walk::new(module, func, body, module.link.is_none()).run()
 }
 
 impl<'a> Walk<'a> {
@@ -95,7 +94,9 @@ impl<'a> Walk<'a> {
         }
         for (range, original, _) in self.repeats {
             let original = &mut self.originals[original as usize];
-            if original.saving >= cost::LOCAL + LEAST_GAIN {
+            let still_stands = ![original.at, range.end - 1].iter().any(|&at| self.body.code[at] == Op::Nop);
+            let has_room = original.local.is_some() || self.body.locals.len() < MOST_LOCALS;
+            if original.saving >= cost::LOCAL + LEAST_GAIN && still_stands && has_room {
                 let local = *original.local.get_or_insert_with(|| {
                     let local = self.body.add_local(original.ty);
                     self.edits.insert_after(original.at, Op::LocalTee(local));
@@ -139,6 +140,16 @@ impl<'a> Walk<'a> {
                     && (self.reuses || self.values.constant(value.number).is_none())
                 {
                     self.rewrite(at, if op == Op::LocalSet(local) { Op::Drop } else { Op::Nop });
+                }
+                if let [constant @ (Op::Const(..) | Op::Address(..)), Op::LocalTee(_)] = self.body.code[at - 1..=at]
+                    && !self.reuses
+                {
+                    self.rewrite(at, Op::LocalSet(local));
+                    self.edits.insert_after(at, constant);
+                }
+                if matches!(self.body.code[at - 1], Op::LocalTee(_)) {
+                    // The first of the two locals is likely just a temporary.
+                    self.values[value.number].holder = None;
                 }
                 self.assign(local, value.number);
                 self.stack.extend((op == Op::LocalTee(local)).then_some(Operand { last: at, ..value }));
@@ -211,8 +222,9 @@ impl<'a> Walk<'a> {
         let constant_size = is_constant.then(|| cost::op(self.module, self.body, value.op));
         let holder = self.holder(number).filter(|&local| !self.body.locals[local].is_reference_type());
         let shorter = match (constant_size, holder) {
-            (Some(spelled), _) if !self.reuses => (start == last || spelled <= size).then_some(value.op),
-            (Some(..=cost::LOCAL), _) => None,
+            (Some(spelled), _) if !self.reuses || spelled <= SHORT_CONSTANT => {
+                (start == last || spelled <= size).then_some(value.op)
+            }
             (_, holder) => holder.map(Op::LocalGet),
         };
         match shorter {
@@ -281,7 +293,7 @@ impl<'a> Walk<'a> {
             return None;
         };
         let sum = self.values[address.number];
-        let base = Some(sum.operands[0]).filter(|_| sum.op == Op::Binary(Ty::I32, BinOp::Add) && !self.reuses)?;
+        let base = Some(sum.operands[0]).filter(|_| sum.op == Op::Binary(Ty::I32, BinOp::Add))?;
         let memory = &self.module.memories[place.memory()];
         let is_small = self.module.memories.ids().len() == 1
             && memory.ty.maximum.is_some_and(|pages| pages <= (1 << 31) / memory.page_size());

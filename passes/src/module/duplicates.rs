@@ -3,29 +3,54 @@
 //! An export keeps its own function, since hosts can compare them.
 
 use crate::Settings;
-use crate::analysis::calls::redirect;
 use crate::analysis::likeness::alike_funcs;
-use ir::{FuncId, Id, Item, Local, Module, Op};
+use ir::{ConstExpr, FuncId, Id, Item, ItemMap, Local, Module, Op};
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
+    let pinned = pinned_items(module);
+    let is_free = |&func: &FuncId| !pinned[Item::Func(func)];
     let mut replacements: Vec<_> = (0..module.bodies.len()).map(FuncId::new).collect();
-    let mut is_exported = vec![false; replacements.len()];
-    for export in &module.exports {
-        if let Item::Func(func) = export.item {
-            is_exported[func] = true;
-        }
-    }
     for group in alike_funcs(module, |op| op) {
-        let kept = group.iter().copied().find(|&func| is_exported[func]).unwrap_or(group[0]);
-        group.into_iter().filter(|&func| !is_exported[func]).for_each(|func| replacements[func] = kept);
+        let kept = group.iter().copied().find(|func| !is_free(func)).unwrap_or(group[0]);
+        group.into_iter().filter(is_free).for_each(|func| replacements[func] = kept);
     }
-    for func in module.defined_funcs().filter(|&func| !is_exported[func]) {
+    for func in module.defined_funcs().filter(is_free) {
         // A chain takes one step in each run, so a ring of thunks stays a ring.
         if let Some(target) = thunk_target(module, func).filter(|&target| thunk_target(module, target).is_none()) {
             replacements[func] = replacements[target];
         }
     }
-    redirect(module, &replacements)
+    let changed = module.defined_funcs().any(|func| replacements[func] != func);
+    if changed {
+        module.retain_funcs(|func| replacements[func] == func);
+        redirect(module, &replacements);
+    }
+    changed
+}
+
+/// What is exported, or named where [`redirect`] does not reach.
+fn pinned_items(module: &Module) -> ItemMap<bool> {
+    let mut pinned = ItemMap::default();
+    let mut pin = |item: Item| pinned[item] = true;
+    module.exports.iter().for_each(|export| pin(export.item));
+    let holders = module.items().filter(|item| matches!(item, Item::Table(_) | Item::Global(_)));
+    holders.for_each(|item| module.for_each_use(item, &mut pin));
+    let entries = module.elems.iter().flat_map(|(_, elem)| &elem.items);
+    entries.filter(|entry| matches!(entry, ConstExpr::Compound(_))).for_each(|entry| entry.for_each_use(&mut pin));
+    pinned
+}
+
+fn redirect(module: &mut Module, replacements: &[FuncId]) {
+    let replace = |func: &mut FuncId| std::mem::replace(func, replacements[*func]) != *func;
+    module.edit_bodies(|_, _, body| {
+        body.code.iter_mut().fold(false, |changed, op| match op {
+            Op::Call(func) | Op::ReturnCall(func) | Op::RefFunc(func) => replace(func) || changed,
+            _ => changed,
+        })
+    });
+    let entries = module.elems.iter_mut().flat_map(|(_, elem)| &mut elem.items);
+    let entries = entries.filter_map(|entry| if let ConstExpr::Func(func) = entry { Some(func) } else { None });
+    entries.chain(&mut module.start).for_each(|func| *func = replacements[*func]);
 }
 
 fn thunk_target(module: &Module, func: FuncId) -> Option<FuncId> {

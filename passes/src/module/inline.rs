@@ -9,24 +9,30 @@ use ir::{Body, FuncId, Id, Label, Local, Module, Op, Scope, Ty, ValType};
 /// Engines compile and tier up whole functions, and limit their size and locals.
 const MOST_OPS: usize = 6000;
 const MOST_LOCALS: usize = 2000;
+/// Code is copied once for each level of calls that is inlined, so the levels are limited.
+const MOST_LEVELS: u8 = 8;
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
-    let calls = Calls::of(module);
+    let mut calls = Calls::of(module);
     // For each function to inline, the block that stands for its frame.
     let mut frames: Vec<Option<Scope>> = vec![None; module.bodies.len()];
+    let mut levels = vec![0; frames.len()];
     let mut changed = false;
     for (func, is_recursive) in calls.bottom_up(module) {
         if !module.bodies[func].is_plain(module.signature_of(func).params().len()) {
             continue;
         }
-        if calls.callees[func].iter().any(|&callee| frames[callee].is_some()) {
-            changed |= expand(module, func, &frames);
+        let inlined = calls.callees[func].iter().filter(|&&callee| frames[callee].is_some());
+        if let Some(level) = inlined.map(|&callee| levels[callee]).max() {
+            levels[func] = level + 1;
+            changed |= expand(module, func, &frames, &mut calls);
         }
-        if !is_recursive && !calls.makes_tail_calls[func] && pays(module, func, &calls) {
+        if !is_recursive && levels[func] < MOST_LEVELS && !calls.makes_tail_calls[func] && pays(module, func, &calls) {
             let results = module.signature_of(func).results().to_vec();
             frames[func] = Some(module.scope_yielding(&results));
         }
     }
+    module.retain_funcs(|func| frames[func].is_none() || calls.is_needed(func));
     changed
 }
 
@@ -65,7 +71,7 @@ fn zero(ty: ValType) -> Option<Op> {
     }
 }
 
-fn expand(module: &mut Module, func: FuncId, frames: &[Option<Scope>]) -> bool {
+fn expand(module: &mut Module, func: FuncId, frames: &[Option<Scope>], calls: &mut Calls) -> bool {
     let mut body = std::mem::take(&mut module.bodies[func]);
     let code = std::mem::take(&mut body.code);
     let (mut loops, mut changed, mut length) = (0, false, code.len());
@@ -81,6 +87,12 @@ fn expand(module: &mut Module, func: FuncId, frames: &[Option<Scope>]) -> bool {
                     let params = module.signature_of(callee).params().len();
                     splice(&mut body, source, params, frame, loops > 0, code.origin(at));
                     (changed, length) = (true, length + source.code.len());
+                    source.code.iter().filter_map(|op| op.callee()).for_each(|inner| calls.counts[inner] += 1);
+                    calls.counts[callee] -= 1;
+                    if !calls.is_needed(callee) {
+                        let source = std::mem::take(&mut module.bodies[callee]);
+                        source.code.iter().filter_map(|op| op.callee()).for_each(|inner| calls.counts[inner] -= 1);
+                    }
                     continue;
                 }
             }
@@ -90,7 +102,7 @@ fn expand(module: &mut Module, func: FuncId, frames: &[Option<Scope>]) -> bool {
     }
     if changed {
         prune(module, &mut body);
-        body.settled = 0;
+        body.settled = Default::default();
     }
     module.bodies[func] = body;
     changed

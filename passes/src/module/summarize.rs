@@ -24,10 +24,10 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
             && body.is_plain(module.signature_of(func).params().len())
             && prune(module, &mut body)
         {
-            (summaries[func].may_return, body.settled, changed) = (may_return(&body), 0, true);
+            (summaries[func].may_return, body.settled.exactly, changed) = (may_return(&body), 0, true);
         }
         if callees.iter().any(|&callee| became_idle[callee]) {
-            body.settled = 0;
+            body.settled.exactly = 0;
         }
         module.bodies[func] = body;
 

@@ -23,7 +23,28 @@ impl Peephole<'_> {
             (Unary(_, Extend8), Extend8 | Extend16 | Extend32) | (Unary(_, Extend16), Extend16) => self.replace(0, &[]),
             (Unary(_, Wrap), ExtendS) if self.has_sign_extension() => self.replace(1, &[Unary(to, Extend32)]),
             (Unary(_, ExtendU), Extend32) => self.replace(1, &[Unary(Ty::I32, ExtendS)]),
+            (Binary(_, inner), Wrap) => self.narrow(inner),
             (Load(access, at), _) => self.replace(1, &[Load(converted(access, operator)?, at)]),
+            _ => None,
+        }
+    }
+
+    /// Wraps the operands of the last op instead of its result, where one of them wraps for free.
+    fn narrow(&mut self, operator: BinOp) -> Option<Applied> {
+        let (wrap, narrowed) = (Unary(Ty::I64, Wrap), Binary(Ty::I32, operator));
+        match (&self.out[..self.out.len() - 1], operator) {
+            (&[.., Const(_, right)], Add | Mul | And | Or | Xor) | (&[.., Const(_, right @ 0..32)], Shl) => {
+                self.replace(2, &[wrap, Op::i32(right as i32), narrowed])
+            }
+            (_, Add | Sub | Mul | And | Or | Xor) => {
+                let left = self.operand(self.out.len() - 1)?.checked_sub(1)?;
+                match self.out[left] {
+                    Unary(_, ExtendS | ExtendU) => self.out.remove(left..left + 1),
+                    Const(_, bits) => self.out[left] = Op::i32(bits as i32),
+                    _ => return None,
+                }
+                self.replace(1, &[wrap, narrowed])
+            }
             _ => None,
         }
     }

@@ -45,8 +45,22 @@ impl Peephole<'_> {
             [.., If(_)] => self.replace(1, &[Op::Drop]),
             [.., Else(_)] => self.replace(1, &[End(label)]),
             [.., If(_), op] => self.replace(2, &[BrIf(self.lone_jump(label, op)?)]),
+            [.., op] if let Some(target) = op.jump_target() => self.if_to_branch(label, target),
             _ => self.if_to_select(label),
         }
+    }
+
+    /// `c if v br $l end` is `v c br_if $l drop`.
+    fn if_to_branch(&mut self, label: Label, target: Label) -> Option<Applied> {
+        let jump = self.out.len() - 1;
+        let value = self.operand(jump).filter(|&value| value > 0 && self.out[value - 1] == If(label))?;
+        let condition = self.operand(value - 1)?;
+        let applies = self.cx.body.scopes[target].branch_arity() == 1
+            && self.can_run_eagerly(&self.out[value..jump])
+            && self.cx.commute(&self.out[condition..value - 1], &self.out[value..jump]);
+        applies.then(|| self.out.remove(value - 1..value))?;
+        self.out.rotate(condition..jump - 1, value - 1);
+        self.replace(1, &[BrIf(target), Op::Drop])
     }
 
     fn if_to_select(&mut self, label: Label) -> Option<Applied> {

@@ -1,0 +1,122 @@
+//! Moves runs of ops that occur again and again into functions of their own.
+//!
+//! ```text
+//! local.get $a  local.get $b  load 8  store 8  local.get $a  local.get $b  load  store
+//! local.get $a  local.get $b  call $copy
+//! ```
+//!
+//! A run has no control flow and writes no local. The values that it takes from the stack, and then the locals that it
+//! reads, become parameters. Code that may be hot is left alone.
+
+mod repeats;
+mod text;
+
+use crate::Settings;
+use crate::analysis::expression::Context;
+use ir::{Body, Edits, Func, FuncId, FuncType, Id, Item, Local, Module, Op, ValType};
+use repeats::Repeat;
+use std::collections::BinaryHeap;
+use text::Text;
+
+pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
+    let text = Text::of(module);
+    let (starts, repeats) = repeats::find(module, &text);
+    // For each function: where a run starts and ends, and what to call there.
+    let mut calls = vec![Vec::new(); module.bodies.len()];
+    let mut is_taken = vec![false; text.tokens.len()];
+    let mut queue: BinaryHeap<Repeat> = repeats.into();
+    while let Some(mut repeat) = queue.pop() {
+        let free = repeat.free_starts(&starts, &is_taken);
+        let Some(gain) = repeat.gain_with(free.len()) else { continue };
+        if queue.peek().is_some_and(|next| gain < next.gain) {
+            repeat.gain = gain;
+            queue.push(repeat);
+            continue;
+        }
+        let (func, at) = text.locate(free[0]);
+        let Some(outlined) = extract(module, func, at..at + repeat.length) else { continue };
+        for start in free {
+            is_taken[start as usize..][..repeat.length].fill(true);
+            let (func, at) = text.locate(start);
+            calls[func].push((at..at + repeat.length, outlined));
+        }
+    }
+    module.edit_bodies(|_, func, body| {
+        let mut edits = Edits::default();
+        for (range, outlined) in calls.get(func.index()).into_iter().flatten() {
+            let (last, locals) = (range.end - 1, locals_read(&body.code[range.clone()]));
+            body.code[range.clone()].fill(Op::Nop);
+            locals.into_iter().for_each(|local| edits.insert_before(last, Op::LocalGet(local)));
+            edits.replace(last, Op::Call(*outlined));
+        }
+        edits.apply(&mut body.code)
+    })
+}
+
+/// In the order of their first reads.
+fn locals_read(code: &[Op]) -> Vec<Local> {
+    let mut locals = Vec::new();
+    for local in code.iter().filter_map(|op| op.local()) {
+        if !locals.contains(&local) {
+            locals.push(local);
+        }
+    }
+    locals
+}
+
+/// Adds a function that does what the ops do.
+fn extract(module: &mut Module, func: FuncId, range: std::ops::Range<usize>) -> Option<FuncId> {
+    let source = &module.bodies[func];
+    let code = &source.code[range];
+    let (inputs, results) = stack_signature(Context { module, body: source }, code)?;
+    let locals = locals_read(code);
+    let signature =
+        FuncType::new(inputs.iter().copied().chain(locals.iter().map(|&local| source.locals[local])), results);
+    let mut body = Body::new(&signature);
+    body.code.extend((0..inputs.len()).map(|input| Op::LocalGet(Local::new(input))));
+    body.code.extend(code.iter().map(|&op| match locals.iter().position(|&local| op == Op::LocalGet(local)) {
+        Some(place) => Op::LocalGet(Local::new(inputs.len() + place)),
+        None => op,
+    }));
+    let may_return = !matches!(code.last(), Some(&Op::Call(callee)) if !module.funcs[callee].may_return);
+    let ty = module.intern_type(signature);
+    let outlined = module.add_func(Func { may_return, ..Func::new(ty, None) }, body);
+    if !module.names.is_empty() {
+        module.names.insert(Item::Func(outlined), format!("outlined.{}", outlined.0));
+    }
+    Some(outlined)
+}
+
+/// The types that `code` takes from the stack and leaves there, where its own ops tell.
+fn stack_signature(cx: Context, code: &[Op]) -> Option<(Vec<ValType>, Vec<ValType>)> {
+    let (mut inputs, mut stack) = (Vec::new(), Vec::<ValType>::new());
+    for &op in code {
+        let (pops, pushes) = cx.arity(op);
+        let missing = pops.saturating_sub(stack.len());
+        if missing > 0 {
+            inputs.splice(0..0, operand_types(cx.module, op)?.into_iter().take(missing));
+        }
+        let chosen = stack.len().checked_sub(2).map(|at| stack[at]).filter(|_| op == Op::Select(None));
+        stack.truncate(stack.len() + missing - pops);
+        if pushes > 0 {
+            stack.push(cx.result_type(op).or(chosen)?);
+        }
+    }
+    Some((inputs, stack))
+}
+
+fn operand_types(module: &Module, op: Op) -> Option<Vec<ValType>> {
+    let address = |memory| module.memories[memory].index_ty().into();
+    Some(match op {
+        Op::Unary(ty, _) => vec![ty.into()],
+        Op::Binary(ty, _) => vec![ty.into(); 2],
+        Op::Load(_, at) => vec![address(at.memory())],
+        Op::Store(access, at) => vec![address(at.memory()), access.ty.into()],
+        Op::GlobalSet(global) => vec![module.globals[global].ty.content_type],
+        Op::Call(func) => module.signature_of(func).params().to_vec(),
+        Op::CallIndirect(ty, table) => {
+            [module.signature(ty).params(), &[module.tables[table].ty.index_type()]].concat()
+        }
+        _ => return None,
+    })
+}
