@@ -44,6 +44,11 @@ fn without_an_output_it_only_reports() {
 }
 
 #[test]
+fn a_second_file_is_not_taken_for_the_output() {
+    assert!(Folder::new().run("small.wat units.wasm").expect(2).stderr.contains("-o names the output"));
+}
+
+#[test]
 fn streams_carry_the_module_alone() {
     let folder = Folder::new();
     folder.ok("units.wasm -o out.wasm");

@@ -9,11 +9,15 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use wasm_preexec::{Error, Optimized, Options};
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Arguments {
     /// A module or component, binary or text; - reads standard input
     #[arg(required = true, value_hint = clap::ValueHint::FilePath)]
     pub input: Option<PathBuf>,
+
+    /// Without this, clap takes a second file for a misplaced subcommand.
+    #[arg(hide = true, value_name = "EXTRA", value_parser = |_: &str| Err::<String, _>("there is one input, and -o names the output"))]
+    _extra: Option<String>,
 
     /// Where to write the result, which may be the input; - is standard output. Without it, only report
     #[arg(short, long, value_name = "FILE")]

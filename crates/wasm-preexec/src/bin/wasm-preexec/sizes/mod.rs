@@ -17,7 +17,7 @@ use wasm_preexec::size::{Profile, SymbolMap};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
-    /// How many rows each list has; 0 is all [default: 20, or all in JSON]
+    /// How many rows each list has; 0 is all [default: a screenful, or all in JSON]
     #[arg(short = 'n', long, value_name = "N")]
     rows: Option<usize>,
 
