@@ -6,6 +6,7 @@
 
 use super::tags::tag_of;
 use super::{Extras, REGISTERS};
+use crate::lower::sites::Site;
 use ir::link::Link;
 use ir::*;
 
@@ -67,12 +68,12 @@ impl<'a> Shadow<'a> {
         Local(self.first_local + local.0)
     }
 
-    /// The ops that push the tags of these locals and of the whole stack.
-    pub fn tags_of(&self, locals: &[Local]) -> Vec<Op> {
-        let locals = locals.iter().map(|&local| Op::LocalGet(self.local(local)));
-        let stack = self.stack.iter().filter_map(|operand| operand.tag);
-        // A constant keeps its symbol in the residual.
-        locals.chain(stack.filter(|tag| !matches!(tag, Op::Const(..)))).collect()
+    /// The ops that push the tags of the site's locals and operands.
+    pub fn tags_of(&self, site: &Site) -> Vec<Op> {
+        let locals = site.locals.iter().map(|&local| Op::LocalGet(self.local(local)));
+        // A constant keeps its symbol in the residual. What was computed from one does not.
+        let computed = self.stack.iter().zip(&site.stack).filter(|(_, at_site)| at_site.constant.is_none());
+        locals.chain(computed.filter_map(|(operand, _)| operand.tag)).collect()
     }
 
     /// Emits what has to come before `op`.

@@ -2,6 +2,7 @@
 
 use super::decode::{Atomic, Decoded};
 use super::function::Rewriter;
+use super::sites::Site;
 use crate::linked::dead_bytes;
 use crate::linked::shadow::Shadow;
 use ir::link::Link;
@@ -58,9 +59,9 @@ impl Rewriter<'_> {
         self.shadow.iter_mut().for_each(|shadow| shadow.leave(&mut self.out));
     }
 
-    /// Hands the machine the tags of these locals and of the stack, to come after the operands of the next request.
-    pub(super) fn keep_tags(&mut self, locals: &[Local]) {
-        for tag in self.shadow.iter().flat_map(|shadow| shadow.tags_of(locals)) {
+    /// Hands the machine the tags of the site's locals and operands, to come after the operands of the next request.
+    pub(super) fn keep_tags(&mut self, site: &Site) {
+        for tag in self.shadow.iter().flat_map(|shadow| shadow.tags_of(site)) {
             self.out.code.extend([tag, Op::Call(self.shared.layout.keep(ValType::I64))]);
         }
     }

@@ -147,7 +147,7 @@ impl<'a> Rewriter<'a> {
                 let stack = self.spill(&site.stack.iter().map(|operand| operand.ty.into()).collect::<Vec<_>>());
                 self.emit([Op::LocalGet(is_traced)]);
                 self.when(|this| {
-                    this.keep_tags(&site.locals);
+                    this.keep_tags(site);
                     this.show(Request::Site(index), &[&site.locals[..], &stack].concat())
                 });
                 self.reload(&stack);
