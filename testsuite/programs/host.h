@@ -1,4 +1,4 @@
-// What run.mjs provides. It calls `_initialize`, and then `check` three times.
+// What scripts/linked/programs.mjs provides. It calls `_initialize`, and then `check` three times.
 #pragma once
 #include <stdint.h>
 

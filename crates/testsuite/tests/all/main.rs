@@ -1,6 +1,7 @@
 mod before_after;
 mod debug_info;
 mod differential;
+mod linked;
 mod planted_bugs;
 mod preexec;
 mod robustness;

@@ -1,0 +1,79 @@
+//! Objects, table slots and virtual functions.
+
+use super::check;
+
+#[test]
+fn only_a_live_pointer_keeps_an_object_or_a_slot() {
+    check(
+        r#"(elem (i32.const 100) $called $gone)
+        (func $called (call $show (i32.const 1)))
+        (func $gone (call $show (i32.const 2)))
+        (data $data.live (i32.const 1024) "\64\00\00\00")
+        (data $data.dead (i32.const 1040) "\65\00\00\00\20\04\00\00")
+        (data $rodata.text (i32.const 1056) "gone")
+        (func (export "check") (param i32)
+          (call_indirect (i32.load (i32.add (i32.const 1024) (i32.shr_u (local.get 0) (i32.const 8))))))"#,
+    );
+}
+
+#[test]
+fn an_address_belongs_to_its_symbol_and_not_to_where_it_lands() {
+    check(
+        r#"(data $rodata.before (i32.const 1024) "gone")
+        (data $rodata.array (i32.const 1028) "abcd")
+        (func (export "check") (param i32)
+          (call $show (i32.load8_u offset=3 (i32.add (i32.sub (i32.const 1028) (i32.const 3)) (local.get 0)))))"#,
+    );
+}
+
+#[test]
+fn an_exported_global_keeps_its_object() {
+    let text = check(
+        r#"(global (export "text") i32 (i32.const 1024))
+        (data $rodata.text (i32.const 1024) "for the host")
+        (func (export "check") (param i32) (call $show (local.get 0)))"#,
+    );
+    assert!(text.contains("for the host"));
+}
+
+/// An object at 1024 whose class has two virtual functions of one type. `call` calls the second.
+fn virtual_call(first: &str, call: &str) {
+    check(&format!(
+        r#"(elem (i32.const 100) ${first} $second)
+        (func ${first} (param i32) (call $show (i32.const 1)))
+        (func $second (param i32) (call $show (i32.const 2)))
+        (data $data.object (i32.const 1024) "\18\04\00\00\00\00\00\00")
+        (data $rodata._ZTV5Shape (i32.const 1040) "\00\00\00\00\00\00\00\00\64\00\00\00\65\00\00\00")
+        (func (export "check") (param $round i32) (local $this i32) (local $kept i32)
+          (local.set $this (i32.add (i32.const 1024) (i32.shr_u (local.get $round) (i32.const 8))))
+          {call})"#
+    ));
+}
+
+#[test]
+fn a_virtual_function_is_dead_unless_a_call_loads_its_offset() {
+    virtual_call(
+        "gone",
+        "(call_indirect (param i32) (local.get $this) (i32.load offset=4 (i32.load (local.get $this))))",
+    );
+    virtual_call(
+        "gone",
+        "(local.set $kept (i32.add (i32.load (local.get $this)) (i32.const 4)))
+        (call $show (local.get $kept))
+        (local.set $kept (i32.load (local.get $kept)))
+        (loop (call_indirect (param i32) (local.get $this) (local.get $kept)))",
+    );
+}
+
+#[test]
+fn a_target_that_cannot_be_traced_keeps_every_slot_of_its_type() {
+    let member =
+        "(i32.add (i32.load (local.get $this)) (i32.and (i32.shl (local.get $round) (i32.const 2)) (i32.const 4)))";
+    virtual_call("first", &format!("(call_indirect (param i32) (local.get $this) (i32.load {member}))"));
+    virtual_call(
+        "first",
+        "(i32.store offset=4 (local.get $this) (i32.load (i32.load (local.get $this))))
+        (call $bump (i32.const 4000))
+        (call_indirect (param i32) (local.get $this) (i32.load offset=4 (local.get $this)))",
+    );
+}
