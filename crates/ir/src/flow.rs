@@ -35,8 +35,8 @@ pub struct Flow {
     constants: Vec<Option<i64>>,
 }
 
-/// Gives the result of an op when all its operands are these constants.
-pub type Evaluate<'a> = &'a mut dyn FnMut(Op, &[i64]) -> Option<i64>;
+/// Gives the result of a load from a constant base, if it is known.
+pub type Evaluate<'a> = &'a mut dyn FnMut(Op, i64) -> Option<i64>;
 
 impl Flow {
     pub fn of(module: &Module, func: FuncId) -> Flow {
@@ -316,8 +316,11 @@ impl<'a> Builder<'a> {
         let operands = &self.state[self.state.len() - pops..];
         self.flow.constants[at] = match (op, operands) {
             (Op::Const(_, bits) | Op::Address(_, bits, _), _) => Some(bits),
-            (_, &[a]) => self.flow.constant(a).and_then(|a| evaluate(op, &[a])),
-            (_, &[a, b]) => self.flow.constant(a).zip(self.flow.constant(b)).and_then(|(a, b)| evaluate(op, &[a, b])),
+            (Op::Load(..), &[base]) => self.flow.constant(base).and_then(|base| evaluate(op, base)),
+            (Op::Unary(ty, operator), &[a]) => self.flow.constant(a).and_then(|a| operator.apply(ty, a)),
+            (Op::Binary(ty, operator), &[a, b]) => {
+                self.flow.constant(a).zip(self.flow.constant(b)).and_then(|(a, b)| operator.apply(ty, a, b))
+            }
             _ => None,
         };
         self.flow.operands.extend(self.state.drain(self.state.len() - pops..));

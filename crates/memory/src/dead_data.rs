@@ -22,8 +22,7 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
 }
 
 fn dead_ranges(link: &Link, liveness: &Liveness) -> Vec<Range<u64>> {
-    let mut dead =
-        complement(link.iter().filter(|&(id, _)| liveness.is_live(id)).flat_map(|(id, _)| link.extents(id)).collect());
+    let mut dead = complement(liveness.extents(link));
     let dead_slots = link.pointers.iter().filter(|slot| liveness.dead_virtual_slots().contains(&slot.address));
     dead.extend(dead_slots.map(|slot| slot.extent()));
     dead

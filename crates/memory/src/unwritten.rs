@@ -128,14 +128,10 @@ impl Program for Round<'_> {
         let (module, constants) = (self.module, self.constants);
         let analyse = || {
             let mut guesses = Vec::new();
-            let flow = Flow::evaluating(module, func, &mut |op, operands| match (op, operands) {
-                (Op::Unary(ty, operator), &[a]) => operator.apply(ty, a),
-                (Op::Binary(ty, operator), &[a, b]) => operator.apply(ty, a, b),
-                (Op::Load(access, at), &[base]) => {
-                    let bytes = constants.bytes(base, access, at)?;
-                    constants.bits(access, &bytes).inspect(|_| guesses.push(bytes))
-                }
-                _ => None,
+            let flow = Flow::evaluating(module, func, &mut |load, base| {
+                let Op::Load(access, at) = load else { return None };
+                let bytes = constants.bytes(base, access, at)?;
+                constants.bits(access, &bytes).inspect(|_| guesses.push(bytes))
             });
             Analysis { uses: Rc::new(Uses::new(flow, module.bodies[func].code.len())), guesses }
         };
@@ -150,7 +146,7 @@ impl Program for Round<'_> {
 /// Marks the symbols whose address is in a live part of memory.
 fn held_in_live_data(link: &Link, liveness: &Liveness) -> Vec<bool> {
     let mut is_held = vec![false; link.symbols.len()];
-    for extent in link.iter().filter(|&(id, _)| liveness.is_live(id)).flat_map(|(id, _)| link.extents(id)) {
+    for extent in liveness.extents(link) {
         link.pointers_in(&extent).iter().for_each(|pointer| is_held[pointer.target] = true);
     }
     is_held

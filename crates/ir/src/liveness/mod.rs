@@ -7,7 +7,7 @@ mod entries;
 mod search;
 mod virtual_calls;
 
-use crate::link::Pin;
+use crate::link::{Link, Pin};
 use crate::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -84,6 +84,11 @@ impl Liveness {
     /// If the node's reason holds only because of an indirect call, the function that makes that call.
     pub fn indirect_caller(&self, node: impl Into<Node>) -> Option<FuncId> {
         self.callers.get(&node.into()).copied()
+    }
+
+    /// The live parts of the linker's memory, in no order.
+    pub fn extents(&self, link: &Link) -> Vec<Range<u64>> {
+        link.iter().filter(|&(id, _)| self.is_live(id)).flat_map(|(id, _)| link.extents(id)).collect()
     }
 
     /// The positions in active segments that nothing can call or read.

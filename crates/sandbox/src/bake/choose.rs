@@ -72,15 +72,16 @@ impl Timeline<'_> {
         if latest.iter().all(is_forced) {
             return rough.to_vec();
         }
-        let size = |module: &Module| {
-            let (code, data) = live_size(module, SEGMENT_OVERHEAD);
+        let size = |module: &Module, state: &State| {
+            let memories = self.world.initial.memories.first().zip(state.memories.first());
+            let (code, data) = live_size(module, memories.map(|(old, new)| [&old.bytes, &new.bytes]), SEGMENT_OVERHEAD);
             (optimized(code) + data) as i64
         };
-        let unbaked = size(module);
+        let unbaked = size(module, &self.world.initial);
         let growth = |at: usize| {
             let mut baked = module.clone();
             self.bake(&mut baked, at);
-            size(&baked) - unbaked
+            size(&baked, &self.run.moments[at].state) - unbaked
         };
         (0..rough.len()).map(|at| likely.contains(&at).then(|| growth(at))).collect()
     }

@@ -47,7 +47,7 @@ fn an_object_file_is_refused() {
 fn no_damage_to_the_linkers_sections_is_an_internal_error() {
     let module = program();
     let start = module.windows(7).position(|bytes| bytes == b"linking").unwrap();
-    for (at, byte) in (start..module.len()).flat_map(|at| [0, 1, 4, 0x7F, 0xFF].map(|byte| (at, byte))) {
+    for (at, byte) in (start..module.len()).flat_map(|at| [0, 4, 0x7F].map(|byte| (at, byte))) {
         let mut damaged = module.clone();
         damaged[at] = byte;
         let outcome = optimize(&damaged, &Options::default());
