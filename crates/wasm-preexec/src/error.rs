@@ -52,7 +52,7 @@ impl Error {
 impl From<wasmparser::Error> for Error {
     fn from(error: wasmparser::Error) -> Error {
         let message = error.message().split_whitespace().collect::<Vec<_>>().join(" ");
-        Error::Invalid { message, offset: error.offset() as u64 }
+        Error::Invalid { message, offset: error.offset() }
     }
 }
 
