@@ -14,7 +14,9 @@ pub use run::{Engine, compare};
 pub use subject::Subject;
 
 /// The start-up entries. The host calls one of them first, and once.
-const ENTRIES: [&str; 3] = ["_initialize", "__wasm_call_ctors", "wizer.initialize"];
+const ENTRIES: [&str; 3] = ["_initialize", "__wasm_call_ctors", SNAPSHOT];
+/// The entry that stands for the build, and so comes before anything that the host does.
+const SNAPSHOT: &str = "wizer.initialize";
 
 /// An import of this name calls the export of this name.
 const CALLBACK: &str = "callback";

@@ -1,8 +1,8 @@
 //! The host, in wasmi.
 
 use super::*;
-use crate::CALLBACK;
 use crate::generate::Chance;
+use crate::{CALLBACK, SNAPSHOT};
 use fastrand::Rng;
 use std::fmt::Write;
 use wasmi::{
@@ -86,6 +86,9 @@ fn drive(
         }
         Result::<_, Error>::Ok(())
     };
+    if !calls.entries.contains(&SNAPSHOT) {
+        meddle(&mut *store, 0);
+    }
     for name in &calls.entries {
         call_and_note(store, name, instance.get_func(&*store, name))?;
     }
@@ -93,7 +96,7 @@ fn drive(
     for &(name, seed) in &calls.others {
         store.data_mut().rng.seed(seed.into());
         call_and_note(store, name, instance.get_func(&*store, name))?;
-        meddle(&mut *store);
+        meddle(&mut *store, BYTES_IN_REACH);
     }
     for table in store.data().shared.clone().into_iter().filter_map(Extern::into_table) {
         for slot in 0..table.size(&*store).min(8) {
@@ -142,7 +145,7 @@ fn provide(store: &mut Store<Host>, name: &str, ty: &ExternType) -> Result<Exter
 fn import_func(store: &mut Store<Host>, name: String, ty: wasmi::FuncType) -> Func {
     Func::new(store, ty.clone(), move |mut caller: Caller<Host>, arguments, results| {
         note(&mut caller, format!("import {name}"), arguments, BYTES_IN_VIEW);
-        meddle(&mut caller);
+        meddle(&mut caller, BYTES_IN_REACH);
         if let Some(callback) = caller.data_mut().callback.take_if(|_| name == CALLBACK) {
             let outcome = call(&mut caller, callback);
             caller.data_mut().callback = Some(callback);
@@ -169,15 +172,17 @@ fn make_up(mut store: impl AsContextMut<Data = Host>, ty: ValType) -> Val {
     }
 }
 
-/// Sometimes changes the state that the module shares.
-fn meddle(mut store: impl AsContextMut<Data = Host>) {
+/// Sometimes changes the globals that the module shares, and one of the first `bytes` of its memories.
+fn meddle(mut store: impl AsContextMut<Data = Host>, bytes: usize) {
     let mut store = store.as_context_mut();
     for index in 0..store.data().shared.len() {
         let Host { shared, rng, .. } = store.data_mut();
         let (item, at, byte) = (shared[index], rng.usize(..BYTES_IN_REACH), rng.u8(..));
         match item {
             _ if !rng.one_in(3) => {}
-            Extern::Memory(memory) => memory.data_mut(&mut store).get_mut(at).into_iter().for_each(|old| *old = byte),
+            Extern::Memory(memory) if at < bytes => {
+                memory.data_mut(&mut store).get_mut(at).into_iter().for_each(|old| *old = byte)
+            }
             Extern::Global(global) if global.ty(&store).mutability().is_mut() => {
                 let ty = global.ty(&store).content();
                 let value = make_up(&mut store, ty);

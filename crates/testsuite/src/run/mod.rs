@@ -2,7 +2,7 @@
 //!
 //! It calls the start-up entry, then each other export a few times. Its imports record their arguments and the memory
 //! in view, return made-up values, and change the memories and globals that they can reach, as it also does between
-//! calls. An imported memory does not start blank.
+//! calls, and for globals before the entry. An imported memory does not start blank.
 
 mod in_node;
 mod in_wasmi;

@@ -82,6 +82,20 @@ impl<'a> Function<'a> {
         self.emit([Op::Call(self.program.routines[0].id)]);
     }
 
+    /// The local has no default, so it can be read only in the scope that sets it.
+    pub fn call_through_local(&mut self, depth: u32) {
+        let Some(callee) = self.callee(|_| true).filter(|_| self.program.engine == Engine::Node) else { return };
+        let ty = RefType::new(false, HeapType::Concrete(wasmparser::UnpackedIndex::Module(callee.ty.0)));
+        let local = self.body.add_local(ty.expect("the index is small").into());
+        self.emit([Op::RefFunc(callee.id), Op::LocalSet(local)]);
+        for _ in 0..self.rng.u8(1..3) {
+            self.statements(depth);
+            self.arguments(callee, 0);
+            self.emit([Op::LocalGet(local), Op::CallRef(callee.ty)]);
+            self.consume(&callee.results);
+        }
+    }
+
     /// Hands its parameters on.
     pub fn thunk(&mut self) {
         let routine = self.routine;

@@ -84,7 +84,8 @@ impl Program {
         }
         self.imports = self.routines.len();
 
-        for _ in 0..rng.usize(1..=6) {
+        // Outlining and shared constants pay only in a larger program.
+        for _ in 0..if rng.one_in(30) { 25 } else { rng.usize(1..=6) } {
             let shape = any_shape(rng);
             self.add_routine(module, rng, shape, None);
             let original = self.routines[self.routines.len() - 1].clone();
@@ -126,11 +127,14 @@ impl Program {
     }
 
     fn declare_memory(&self, module: &mut Module, rng: &mut Rng) {
-        let memory64 = self.address_ty == Ty::I64;
-        let ty = MemoryType { memory64, shared: false, initial: 1, maximum: Some(2), page_size_log2: None };
-        module.memories.push(Memory { ty, import: rng.one_in(8).then(|| import("memory")) });
-        if !rng.one_in(12) {
-            module.exports.push(Export { name: "memory".into(), item: Item::Memory(MEMORY) });
+        let (memory64, shared) = (self.address_ty == Ty::I64, self.engine == Engine::Node && rng.one_in(6));
+        for name in &["memory", "other"][..if self.is_modern && rng.one_in(10) { 2 } else { 1 }] {
+            let maximum = Some(2).filter(|_| shared || !rng.one_in(3));
+            let ty = MemoryType { memory64, shared, initial: 1, maximum, page_size_log2: None };
+            let id = module.memories.push(Memory { ty, import: rng.one_in(8).then(|| import(name)) });
+            if !rng.one_in(12) {
+                module.exports.push(Export { name: name.to_string(), item: Item::Memory(id) });
+            }
         }
         if self.is_modern {
             module.datas.push(Data { active: None, bytes: (1..=PASSIVE_DATA_BYTES as u8).collect() });
@@ -142,7 +146,7 @@ impl Program {
                 bytes.extend((0..rng.usize(..30)).map(|_| if is_blank { 0 } else { rng.u8(..) }));
             }
             let offset = ConstExpr::Const(self.address_ty, rng.i64(0..200));
-            module.datas.push(Data { active: Some((MEMORY, offset)), bytes });
+            module.datas.push(Data { active: Some((rng.pick(module.memories.ids()), offset)), bytes });
         }
     }
 

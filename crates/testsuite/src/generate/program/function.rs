@@ -42,6 +42,10 @@ impl<'a> Function<'a> {
                 function.pool[ty as usize].push(Local::new(index));
             }
         }
+        // Sets of locals are often words of bits.
+        for _ in 0..function.rng.pick(&[0, 0, 0, 0, 0, 0, 0, 0, 60, 126]) {
+            function.temporary(Ty::I32);
+        }
         match function.rng.u8(..9) {
             0 => function.thunk(),
             1 => function.values(&routine.results, 2),

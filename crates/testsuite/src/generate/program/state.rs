@@ -23,6 +23,10 @@ impl Function<'_> {
         }
     }
 
+    fn memory(&mut self) -> MemoryId {
+        self.rng.pick(self.module.memories.ids())
+    }
+
     fn near_offset(&mut self) -> i64 {
         if self.rng.one_in(4) { self.rng.i64(0..200) } else { self.rng.i64(0..6) * 4 }
     }
@@ -53,7 +57,7 @@ impl Function<'_> {
         let bytes = if ty.is_int() { self.rng.pick(&[1, 2, 4, 8, 8]).min(whole.bytes) } else { whole.bytes };
         let signed = may_extend && bytes < whole.bytes && self.rng.bool();
         let offset = if self.rng.bool() { 0 } else { self.near_offset() as u32 };
-        (Access { ty, bytes, signed }, MemArg::new(MEMORY, offset, self.rng.pick(&[0, bytes.ilog2() as u8])))
+        (Access { ty, bytes, signed }, MemArg::new(self.memory(), offset, self.rng.pick(&[0, bytes.ilog2() as u8])))
     }
 
     pub fn load(&mut self, ty: Ty, depth: u32) {
@@ -98,7 +102,8 @@ impl Function<'_> {
         let length = self.rng.pick(&[0, 1, 2, 4, 8, PASSIVE_DATA_BYTES]);
         match if self.program.is_modern { self.rng.u8(..9) } else { 0 } {
             0 => {
-                let pages = self.rng.i64(0..=1);
+                let is_bounded = self.module.memories[MEMORY].ty.maximum.is_some();
+                let pages = self.rng.i64(0..=is_bounded.into());
                 self.emit([Op::Const(ty, pages), Op::MemoryGrow(MEMORY)]);
                 self.consume(&[ty]);
             }
@@ -134,7 +139,8 @@ impl Function<'_> {
             _ => {
                 self.address(0);
                 self.address(0);
-                self.emit([Op::Const(ty, length), Op::MemoryCopy(MEMORY, MEMORY)]);
+                let copy = Op::MemoryCopy(self.memory(), self.memory());
+                self.emit([Op::Const(ty, length), copy]);
             }
         }
     }

@@ -18,6 +18,7 @@ pub(super) const STATEMENTS: &[(usize, Statement)] = &[
     (2, |this, _| this.log()),
     (6, |this, depth| this.call_statement(depth)),
     (1, |this, depth| this.recurse(depth)),
+    (1, |this, depth| this.nested(depth, Function::call_through_local)),
     (3, |this, depth| this.discard(depth)),
     (4, |this, _| this.phrase()),
     (4, |this, depth| this.branch_if(depth)),
