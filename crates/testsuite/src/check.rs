@@ -40,7 +40,7 @@ impl Case {
         self.check_under(&mut ())
     }
 
-    fn check_under(&self, observer: &mut dyn Observer) -> Verdict {
+    pub fn check_under(&self, observer: &mut dyn Observer) -> Verdict {
         match self.subject.apply(&self.input, observer) {
             Ok(output) => compare(&self.input, &output, self.engine),
             Err(Error::Internal { step: Step::Validate, message, .. }) => Verdict::Fault(Fault::Invalid(message)),

@@ -1,12 +1,13 @@
 //! The differential fuzzer.
 
 use clap::Parser;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Mutex, Once};
 use testsuite::{Case, Engine, Generator, Subject, Verdict, parse_seeds, text};
+use wasm_preexec::{Observer, Step};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -41,8 +42,19 @@ struct Arguments {
 struct Tally {
     same: usize,
     not_run: usize,
+    /// By pass, how many modules it changed. One that seldom does is hardly tested.
+    changes: BTreeMap<&'static str, usize>,
     /// The seeds that fail, by the name of the first bad pass.
     faults: BTreeMap<&'static str, Vec<u64>>,
+}
+
+#[derive(Default)]
+struct Changers(BTreeSet<&'static str>);
+
+impl Observer for Changers {
+    fn after(&mut self, step: Step, _: &ir::Module, changed: bool) {
+        self.0.extend(step.pass().filter(|_| changed).map(|pass| pass.name));
+    }
 }
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
@@ -75,7 +87,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     if arguments.print {
         return Ok(ExitCode::SUCCESS);
     }
-    let Tally { same, not_run, faults } = tally.into_inner()?;
+    let Tally { same, not_run, changes, faults } = tally.into_inner()?;
+    eprintln!("modules changed by each pass: {changes:?}");
     faults.iter().for_each(|(pass, seeds)| eprintln!("{pass} fails on seeds {seeds:?}"));
     eprintln!("{same} behave the same, {not_run} could not run, {} fail", faults.values().flatten().count());
     Ok(if faults.is_empty() && same > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -83,8 +96,10 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
 
 /// After a fault, returns how many there have been.
 fn record(seed: u64, case: &Case, tally: &Mutex<Tally>) -> Option<usize> {
-    let verdict = case.check();
+    let mut changers = Changers::default();
+    let verdict = case.check_under(&mut changers);
     let mut tally = tally.lock().expect("no panic is left uncaught");
+    changers.0.into_iter().for_each(|pass| *tally.changes.entry(pass).or_default() += 1);
     match verdict {
         Verdict::Same => tally.same += 1,
         Verdict::NotRun(reason) => {
