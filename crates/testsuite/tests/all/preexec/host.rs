@@ -5,7 +5,9 @@
 //! than it has to be, and its first 64 bytes are not blank.
 
 use std::hash::BuildHasher;
-use wasmi::{Caller, Engine, Extern, ExternType, Func, Global, Instance, Memory, MemoryType, Module, Store, Val};
+use wasmi::{
+    Caller, Engine, Extern, ExternType, Func, Global, Instance, Memory, MemoryType, Module, Store, Val, ValType,
+};
 
 #[derive(Default)]
 pub struct Transcript {
@@ -14,6 +16,10 @@ pub struct Transcript {
     pub answer: String,
     imported_calls: i32,
     memory: Option<Memory>,
+}
+
+fn number(ty: ValType, value: i32) -> Val {
+    if ty == ValType::I32 { Val::I32(value) } else { Val::default_for_ty(ty) }
 }
 
 fn numbers(values: &[Val]) -> String {
@@ -26,7 +32,12 @@ fn numbers(values: &[Val]) -> String {
 }
 
 fn log(mut store: wasmi::StoreContextMut<Transcript>, event: String) {
-    let memory = store.data().memory.map(|memory| rustc_hash::FxBuildHasher.hash_one(memory.data(&store)));
+    // A memory may start at its grown size, so blank pages are left out.
+    let hash = |memory: Memory| {
+        let pages = memory.data(&store).chunks(4096).enumerate().filter(|(_, page)| *page != [0; 4096]);
+        rustc_hash::FxBuildHasher.hash_one(pages.collect::<Vec<_>>())
+    };
+    let memory = store.data().memory.map(hash);
     store.data_mut().events.push(format!("{event}, memory {memory:x?}"));
 }
 
@@ -36,19 +47,24 @@ fn provide(store: &mut Store<Transcript>, name: String, ty: &ExternType) -> Exte
         ExternType::Func(ty) => Func::new(store, ty.clone(), move |mut caller: Caller<Transcript>, args, results| {
             log(caller.as_context_mut(), format!("import {name} {}", numbers(args)));
             caller.data_mut().imported_calls += 1;
-            results.fill(Val::I32(caller.data().imported_calls));
+            results.iter_mut().for_each(|result| *result = number(result.ty(), caller.data().imported_calls));
             Ok(())
         })
         .into(),
         ExternType::Memory(ty) => {
-            let ty = MemoryType::new(ty.minimum() as u32 + 1, ty.maximum().map(|pages| pages as u32));
+            let pages = ty.maximum().map_or(ty.minimum() + 1, |maximum| maximum.min(ty.minimum() + 1));
+            let ty = if ty.is_64() {
+                MemoryType::new64(pages, ty.maximum())
+            } else {
+                MemoryType::new(pages as u32, ty.maximum().map(|pages| pages as u32))
+            };
             let memory = Memory::new(&mut *store, ty).unwrap();
             memory.data_mut(&mut *store)[..64].fill(0x5A);
             store.data_mut().memory = Some(memory);
             memory.into()
         }
-        ExternType::Global(ty) => Global::new(store, Val::I32(256), ty.mutability()).into(),
-        ExternType::Table(_) => unimplemented!("no test imports a table"),
+        ExternType::Global(ty) => Global::new(store, number(ty.content(), 256), ty.mutability()).into(),
+        ExternType::Table(ty) => wasmi::Table::new(store, *ty, wasmi::Ref::null(ty.element())).unwrap().into(),
     }
 }
 
@@ -72,7 +88,8 @@ pub fn run(module: &[u8], script: &str) -> Transcript {
                 store.data_mut().answer = answer;
             }
             _ if name == "new" => {
-                let new = *instance.insert(Instance::new(&mut store, &module, &imports).unwrap());
+                let Ok(new) = Instance::new(&mut store, &module, &imports) else { break };
+                instance = Some(new);
                 store.data_mut().memory = new.get_memory(&store, "memory").or(store.data().memory);
             }
             _ => store.data_mut().answer = "no such export".into(),

@@ -2,6 +2,7 @@
 
 mod cuts;
 mod entries;
+mod generated;
 mod host;
 mod lowering;
 mod outside;
