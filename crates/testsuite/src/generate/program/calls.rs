@@ -3,10 +3,10 @@
 use super::*;
 
 impl<'a> Function<'a> {
-    /// An earlier routine that suits, mostly not an import.
+    /// An earlier routine that suits, mostly not an import or the one that panics.
     fn callee(&mut self, suits: impl Fn(&Routine) -> bool) -> Option<&'a Routine> {
-        let first = if self.rng.one_in(4) { 0 } else { self.program.imports };
-        let earlier = self.program.routines[first..self.routine.first_of_family].iter();
+        let first = if self.rng.one_in(4) { 0 } else { self.program.imports + usize::from(self.program.has_panic) };
+        let earlier = self.program.routines[..self.routine.first_of_family].iter().skip(first);
         let suitable: Vec<_> = earlier.filter(|routine| suits(routine)).collect();
         let usual = self.rng.choice(&suitable)?;
         let other = self.noise.pick(&suitable);
@@ -75,6 +75,17 @@ impl<'a> Function<'a> {
     pub fn tail_call(&mut self) -> bool {
         let results = &self.routine.results;
         self.call(1, true, |callee| callee.results == *results).is_some()
+    }
+
+    /// Returns whether the program has a routine for that.
+    pub fn call_panic(&mut self) -> bool {
+        let can_call = self.program.has_panic && self.routine.first_of_family > self.program.imports;
+        if can_call {
+            let callee = &self.program.routines[self.program.imports];
+            self.arguments(callee, 0);
+            self.emit([Op::Call(callee.id), Op::Unreachable]);
+        }
+        can_call
     }
 
     pub fn log(&mut self) {

@@ -38,6 +38,7 @@ impl Function<'_> {
         match self.rng.u8(..8) {
             0 if self.program.is_modern && self.tail_call() => {}
             1 | 2 if self.throw() => {}
+            5 | 6 if self.call_panic() => {}
             3 => self.jump_table(label, &carried),
             4 => {
                 self.values(&self.routine.results, 1);

@@ -19,6 +19,7 @@ impl Program {
             is_modern,
             routines: Vec::new(),
             imports: 0,
+            has_panic: rng.one_in(4),
             slots: Vec::new(),
             first_indirect_caller: 0,
             variables: Vec::new(),
@@ -33,6 +34,7 @@ impl Program {
             ),
             statements: Weighted::skewed(rng, statements::STATEMENTS),
             expressions: Weighted::skewed(rng, expressions::EXPRESSIONS),
+            favourite_odds: rng.pick(&[4, 1000, 1000, 1000]),
             trap_odds: rng.pick(&[3, 10, 40, 200, 1000]),
         };
         program.declare_routines(module, rng);

@@ -43,7 +43,9 @@ impl Function<'_> {
     }
 
     pub fn constant(&mut self, ty: Ty) {
-        let usual = constant_bits(&mut self.rng, ty);
+        let favourite =
+            self.rng.one_in(self.program.favourite_odds).then(|| ty.wrap(self.program.phrases[0] as i64 >> 2));
+        let usual = favourite.filter(|_| ty.is_int()).unwrap_or_else(|| constant_bits(&mut self.rng, ty));
         let bits = if self.noise.one_in(16) { constant_bits(&mut self.noise, ty) } else { usual };
         self.emit([Op::Const(ty, bits)]);
     }

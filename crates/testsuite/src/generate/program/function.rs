@@ -47,6 +47,7 @@ impl<'a> Function<'a> {
             function.temporary(Ty::I32);
         }
         match function.rng.u8(..9) {
+            _ if index == program.imports && program.has_panic => function.panic(),
             0 => function.thunk(),
             1 => function.values(&routine.results, 2),
             2 => function.work(1, 0),
@@ -83,6 +84,14 @@ impl<'a> Function<'a> {
             (0..4).for_each(|_| self.publish_value());
         }
         self.values(&self.routine.results, 2);
+    }
+
+    fn panic(&mut self) {
+        self.phrase();
+        self.log();
+        if !self.throw() {
+            self.emit([Op::Unreachable]);
+        }
     }
 
     fn framed(&mut self) {

@@ -39,6 +39,8 @@ struct Program {
     /// The imports come first.
     routines: Vec<Routine>,
     imports: usize,
+    /// Whether the first routine after them never returns.
+    has_panic: bool,
     /// The routine in each slot of the table.
     slots: Vec<usize>,
     /// The routines from this one on are not in the table, and so may call through it.
@@ -56,6 +58,8 @@ struct Program {
     expressions: Weighted<expressions::Expression>,
     /// One in this many operations that can trap is left unguarded.
     trap_odds: u32,
+    /// One in this many integers is the same long one.
+    favourite_odds: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -53,8 +53,9 @@ fn trap_kind(operator: &Operator) -> Option<&'static str> {
 /// Each instruction of `output` that can trap has to resolve to one of its kind in `input`. Returns how many there are.
 fn assert_traps_resolve(seed: u64, input: &[u8], output: &[u8], line_at: impl Fn(u64) -> Option<u64>) -> usize {
     let old = instructions(input);
-    let traps: Vec<_> =
-        instructions(output).into_iter().filter(|(_, operator)| trap_kind(operator).is_some()).collect();
+    // An outlined function stands for many places and has no lines. The call of it has one.
+    let described = code(output).1.into_iter().filter(|function| line_at(function.range.end - 1).is_some());
+    let traps: Vec<_> = described.flat_map(|it| it.instructions).filter(|(_, it)| trap_kind(it).is_some()).collect();
     for (at, operator) in &traps {
         let source = line_at(*at).and_then(|line| old.iter().find(|(at, _)| *at == line)).map(|(_, operator)| operator);
         let is_bulk = matches!(source, Some(Operator::MemoryFill { .. } | Operator::MemoryCopy { .. }));
