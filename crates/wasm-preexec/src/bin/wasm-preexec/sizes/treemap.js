@@ -89,6 +89,7 @@ function search() {
     tile.matched = tile.children.reduce((sum, child) => sum + child.matched, isMatch ? own : 0);
     tile.children.sort((a, b) => b.size - a.size);
   }
+  element("main").classList.toggle("searching", query !== "");
   element("#found").textContent = query && `${count.toLocaleString("en")} found, ${amount(tiles[0].matched)}`;
   draw();
 }
