@@ -11,7 +11,7 @@ pub fn to_binary(input: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
         [] => Err(Error::NotWasm("it is empty")),
         [0x1f, 0x8b, ..] => Err(Error::NotWasm("it is compressed with gzip")),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err(Error::NotWasm("it is UTF-16, and text has to be UTF-8")),
-        _ if wat::Detect::from_bytes(text).is_wasm() => wat::parse_bytes(text).map_err(text_error),
+        _ if wat::Detect::from_bytes(text) == wat::Detect::WasmText => wat::parse_bytes(text).map_err(text_error),
         _ => Err(Error::NotWasm("it starts with neither `\\0asm` nor `(`")),
     }
 }

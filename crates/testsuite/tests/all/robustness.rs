@@ -39,3 +39,9 @@ fn a_damaged_module_is_optimized_or_refused() {
         |&seed: &u64| survives(&mutate(REAL_MODULE, seed), seed).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     assert!((20..60).contains(&(0..60).filter(accepted).count()));
 }
+
+#[test]
+fn only_text_may_have_a_byte_order_mark() {
+    assert!(optimize("\u{feff}(module)".as_bytes(), &Options::default()).is_ok());
+    assert!(optimize("\u{feff}\0asm\x01\0\0\0".as_bytes(), &Options::default()).is_err());
+}
