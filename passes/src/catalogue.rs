@@ -28,6 +28,10 @@ impl Pass {
         matches!(self.run, Run::Function(_))
     }
 
+    pub(crate) fn position(&self) -> usize {
+        PASSES.iter().take_while(|other| other.name != self.name).count()
+    }
+
     pub fn named(name: &str) -> Option<&'static Pass> {
         PASSES.iter().copied().find(|pass| pass.name == name)
     }
@@ -46,6 +50,7 @@ passes! {
     IFS "ifs" Function(function::ifs::run) "Turns blocks and branches into `if` and `else`, or back",
     REORDER "reorder" Function(function::reorder::run) "Moves code to the one branch that leads to it",
     TAILS "tails" Function(function::tails::run) "Keeps one copy of code that ends several paths",
+    DEFAULTS "defaults" Function(function::defaults::run) "Turns a default that an `if` overwrites into its `else`",
     SINK "sink" Function(function::sink::run) "Moves values from locals to where they are read",
     PROPAGATE "propagate" Function(function::propagate::run) "Uses what is known of values, and reuses those that repeat",
     COALESCE "coalesce" Function(function::coalesce::run) "Shares locals, and removes copies and dead writes",

@@ -4,7 +4,17 @@ use crate::catalogue::*;
 use crate::{Level, Runner};
 use ir::Module;
 
-static CONTROL: &[&Pass] = &[&BRANCHES, &IFS, &PEEPHOLE, &REORDER, &TAILS];
+#[rustfmt::skip]
+static WITHIN_FUNCTIONS: &[&Pass] = &[
+    &SINK, &PROPAGATE, &PEEPHOLE, &BRANCHES, &IFS, &PEEPHOLE, &REORDER, &TAILS, &DEFAULTS,
+    &SINK, &COALESCE, &PEEPHOLE, &BRANCHES, &IFS, &PEEPHOLE, &REORDER, &TAILS,
+];
+
+/// Another round follows one that has removed one op in this many.
+const WORTHWHILE: usize = 100;
+const MOST_ROUNDS: usize = 6;
+/// Up to this many ops, there is time to follow up every change.
+const SMALL_MODULE: usize = 16_000;
 
 /// Folds constants within and across functions, and removes what that leaves dead. Symbolic addresses stay symbolic.
 /// Returns whether anything changed.
@@ -14,32 +24,27 @@ pub fn simplify(module: &mut Module, runner: &mut Runner) -> bool {
 
 /// Makes the module as small as the level allows, and ready to be written.
 pub fn minify(module: &mut Module, runner: &mut Runner) {
-    runner.run_all(&[&DCE, &GLOBALS, &SUMMARIZE, &DUPLICATES, &PEEPHOLE], module);
-    across_functions(module, runner);
-    runner.run(&BRANCHES, module);
-    within_functions(module, runner);
-    runner.run_all(&[&DIRECT_CALLS, &DUPLICATES, &DCE, &GLOBALS, &SUMMARIZE], module);
-    across_functions(module, runner);
-    within_functions(module, runner);
-    within_functions(module, runner);
-    runner.run_all(&[&PEEPHOLE, &DUPLICATES, &STACK], module);
-    if runner.settings.level == Level::Size {
+    let for_size = runner.settings.level == Level::Size;
+    let length = |module: &Module| module.bodies.iter().map(|body| body.code.len()).sum::<usize>();
+    runner.run_all(&[&DCE, &GLOBALS, &SUMMARIZE, &PEEPHOLE, &BRANCHES], module);
+    let rerun = if length(module) <= SMALL_MODULE { Runner::run_all } else { Runner::rerun_all };
+    for _ in 0..MOST_ROUNDS {
+        runner.run_all(&[&DUPLICATES, &SIGNATURES], module);
+        if for_size {
+            runner.run(&SIMILAR, module);
+        }
+        runner.run(&INLINE, module);
+        let before = length(module);
+        rerun(runner, WITHIN_FUNCTIONS, module);
+        if before.saturating_sub(length(module)) * WORTHWHILE <= before {
+            break;
+        }
+        runner.run_all(&[&DIRECT_CALLS, &DCE, &GLOBALS, &SUMMARIZE], module);
+    }
+    rerun(runner, WITHIN_FUNCTIONS, module);
+    runner.run_all(&[&PEEPHOLE, &DUPLICATES], module);
+    if for_size {
         runner.run_all(&[&OUTLINE, &SHARE_CONSTANTS], module);
     }
-    runner.run_all(&[&POLISH, &DCE, &LAYOUT, &PACK_DATA, &PACK_TABLE], module);
-}
-
-fn across_functions(module: &mut Module, runner: &mut Runner) {
-    runner.run(&SIGNATURES, module);
-    if runner.settings.level == Level::Size {
-        runner.run(&SIMILAR, module);
-    }
-    runner.run(&INLINE, module);
-}
-
-fn within_functions(module: &mut Module, runner: &mut Runner) {
-    runner.rerun_all(&[&SINK, &PROPAGATE, &PEEPHOLE], module);
-    runner.rerun_all(CONTROL, module);
-    runner.rerun_all(&[&SINK, &COALESCE, &PEEPHOLE], module);
-    runner.rerun_all(CONTROL, module);
+    runner.run_all(&[&STACK, &POLISH, &DCE, &LAYOUT, &PACK_DATA, &PACK_TABLE], module);
 }

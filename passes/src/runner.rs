@@ -1,10 +1,9 @@
 //! Runs passes, and lets the caller skip, time and watch them.
 
-use crate::catalogue::{PASSES, Pass, Run};
-use ir::{FuncId, Id, Module, Settled};
+use crate::catalogue::{Pass, Run};
+use ir::{Body, FuncId, Id, Module, Settled};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Level {
@@ -35,17 +34,26 @@ pub enum Allowance {
 }
 
 pub trait Observer {
+    /// If not, function passes run in batches, and the other methods hear of the first of each. The result is the same.
+    fn follows_each_pass(&self) -> bool {
+        true
+    }
     fn before_pass(&mut self, _pass: &'static Pass) -> Allowance {
         Allowance::Whole
     }
-    fn after_pass(&mut self, _pass: &'static Pass, _module: &Module, _changed: bool, _took: Duration) {}
+    fn after_pass(&mut self, _pass: &'static Pass, _module: &Module, _changed: bool) {}
 }
 
 /// Observes nothing.
-impl Observer for () {}
+impl Observer for () {
+    fn follows_each_pass(&self) -> bool {
+        false
+    }
+}
 
 /// The payload with which a function pass panics.
 pub struct FuncPanic {
+    pub pass: Option<&'static Pass>,
     pub func: FuncId,
     pub cause: Box<dyn Any + Send>,
 }
@@ -60,49 +68,61 @@ impl<'a> Runner<'a> {
         Runner { settings, observer }
     }
 
-    pub fn run_all(&mut self, passes: &[&'static Pass], module: &mut Module) -> bool {
-        passes.iter().fold(false, |changed, pass| self.run(pass, module) || changed)
-    }
-
     /// Returns whether the module changed.
     pub fn run(&mut self, pass: &'static Pass, module: &mut Module) -> bool {
-        self.run_unless(|settled| settled.exactly, pass, module)
+        self.run_all(&[pass], module)
+    }
+
+    pub fn run_all(&mut self, passes: &[&'static Pass], module: &mut Module) -> bool {
+        self.run_unless(|settled| settled.exactly, passes, module)
     }
 
     /// Spares the bodies that have changed little since each pass last saw them.
-    pub(crate) fn rerun_all(&mut self, passes: &[&'static Pass], module: &mut Module) {
-        for pass in passes {
-            self.run_unless(|settled| settled.nearly, pass, module);
-        }
+    pub(crate) fn rerun_all(&mut self, passes: &[&'static Pass], module: &mut Module) -> bool {
+        self.run_unless(|settled| settled.nearly, passes, module)
     }
 
-    fn run_unless(&mut self, spared: fn(Settled) -> u16, pass: &'static Pass, module: &mut Module) -> bool {
-        if self.settings.skipped.iter().any(|skipped| skipped.name == pass.name) {
-            return false;
-        }
-        let limit = match self.observer.before_pass(pass) {
+    fn run_unless(&mut self, spared: Spared, passes: &[&'static Pass], module: &mut Module) -> bool {
+        let is_wanted = |pass: &&Pass| self.settings.skipped.iter().all(|skipped| skipped.name != pass.name);
+        let passes: Vec<_> = passes.iter().copied().filter(is_wanted).collect();
+        let may_batch = !self.observer.follows_each_pass();
+        let batches = passes.chunk_by(|a, b| may_batch && a.is_per_function() && b.is_per_function());
+        batches.fold(false, |changed, batch| self.run_batch(spared, batch, module) || changed)
+    }
+
+    /// A batch is one module pass, or function passes that each body goes through while it is in the cache.
+    fn run_batch(&mut self, spared: Spared, batch: &[&'static Pass], module: &mut Module) -> bool {
+        let limit = match self.observer.before_pass(batch[0]) {
             Allowance::Whole => usize::MAX,
             Allowance::FuncsBelow(limit) => limit,
             Allowance::Nothing => return false,
         };
-        let started = Instant::now();
-        let changed = match pass.run {
+        let changed = match batch[0].run {
             Run::Module(run) => run(module, self.settings),
-            Run::Function(run) => {
-                let bit = 1 << PASSES.iter().take_while(|other| other.name != pass.name).count();
-                module.edit_bodies(|module, func, body| {
-                    if func.index() >= limit || spared(body.settled) & bit != 0 {
+            Run::Function(_) => {
+                let bits: Vec<u16> = batch.iter().map(|pass| 1 << pass.position()).collect();
+                module.for_each_body(|module, func, body| {
+                    if func.index() >= limit || !body.is_plain(module.signature_of(func).params().len()) {
                         return false;
                     }
-                    body.settled.exactly |= bit;
-                    body.settled.nearly |= bit;
-                    body.is_plain(module.signature_of(func).params().len())
-                        && catch_unwind(AssertUnwindSafe(|| run(module, func, body)))
-                            .unwrap_or_else(|cause| resume_unwind(Box::new(FuncPanic { func, cause })))
+                    batch.iter().zip(&bits).fold(false, |changed, (pass, &bit)| {
+                        spared(body.settled) & bit == 0 && run_on_body(pass, bit, module, func, body) || changed
+                    })
                 })
             }
         };
-        self.observer.after_pass(pass, module, changed, started.elapsed());
+        self.observer.after_pass(batch[0], module, changed);
         changed
     }
+}
+
+/// Picks the passes that need not run on a body.
+type Spared = fn(Settled) -> u16;
+
+fn run_on_body(pass: &'static Pass, bit: u16, module: &Module, func: FuncId, body: &mut Body) -> bool {
+    let Run::Function(run) = pass.run else { unreachable!("a module pass is a batch of its own") };
+    body.settled.exactly |= bit;
+    body.settled.nearly |= bit;
+    catch_unwind(AssertUnwindSafe(|| body.edit(|body| run(module, func, body))))
+        .unwrap_or_else(|cause| resume_unwind(Box::new(FuncPanic { pass: Some(pass), func, cause })))
 }

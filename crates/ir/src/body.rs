@@ -63,6 +63,16 @@ impl Body {
         };
     }
 
+    /// Runs `edit`, which says whether it changed anything, and keeps `settled` true.
+    pub fn edit(&mut self, edit: impl FnOnce(&mut Body) -> bool) -> bool {
+        let length = self.code.len();
+        let changed = edit(self);
+        if changed {
+            self.settled.note_change(length, self.code.len());
+        }
+        changed
+    }
+
     pub fn add_local(&mut self, ty: ValType) -> Local {
         self.locals.push(ty);
         Local::new(self.locals.len() - 1)

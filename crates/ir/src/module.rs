@@ -259,16 +259,15 @@ impl Module {
 
     /// Calls `edit` on every body in parallel, with a module that has no bodies. It says whether it changed the body.
     pub fn edit_bodies(&mut self, edit: impl Fn(&Module, FuncId, &mut Body) -> bool + Sync) -> bool {
+        self.for_each_body(|module, func, body| body.edit(|body| edit(module, func, body)))
+    }
+
+    /// Like [`Module::edit_bodies`], for a caller that keeps [`Body::settled`] true itself.
+    pub fn for_each_body(&mut self, visit: impl Fn(&Module, FuncId, &mut Body) -> bool + Sync) -> bool {
         let mut bodies = std::mem::take(&mut self.bodies);
-        let edit_one = |(index, body): (usize, &mut Body)| {
-            let length = body.code.len();
-            let changed = self.is_defined(FuncId::new(index)) && edit(self, FuncId::new(index), body);
-            if changed {
-                body.settled.note_change(length, body.code.len());
-            }
-            changed
-        };
-        let changed = bodies.par_iter_mut().enumerate().map(edit_one).reduce(|| false, |a, b| a | b);
+        let visit_one = |(index, body)| self.is_defined(FuncId::new(index)) && visit(self, FuncId::new(index), body);
+        // Bodies differ so much in length that long stretches of them would leave a thread idle.
+        let changed = bodies.par_iter_mut().enumerate().with_max_len(8).map(visit_one).reduce(|| false, |a, b| a | b);
         self.bodies = bodies;
         changed
     }

@@ -1,7 +1,7 @@
 //! Which passes need not look at a body again.
 
 /// Holds one bit for each function pass. Whoever changes a body other than through
-/// [`Module::edit_bodies`](crate::Module::edit_bodies) resets this to its default.
+/// [`Body::edit`](crate::Body::edit) resets this to its default.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settled {
     /// The passes since which the body has not changed.
@@ -12,7 +12,7 @@ pub struct Settled {
 }
 
 /// A change to one op in this many is not little.
-const TOLERANCE: usize = 100;
+const TOLERANCE: usize = 40;
 
 impl Settled {
     pub(crate) fn note_change(&mut self, old_length: usize, length: usize) {

@@ -5,7 +5,6 @@ use ir::{Item, Module};
 use passes::{FuncPanic, Pass};
 use std::any::Any;
 use std::fmt;
-use std::time::Duration;
 
 /// A stage of the pipeline, or one pass. Those that `--passes` and `--skip-pass` take parse from their names.
 #[derive(Clone, Copy, Debug)]
@@ -95,6 +94,11 @@ impl std::str::FromStr for Step {
 
 /// Follows a run. Passes begin and end within the stage that runs them.
 pub trait Observer {
+    /// If not, passes run in batches, which is faster, and only the first of each is reported.
+    fn follows_each_pass(&self) -> bool {
+        true
+    }
+
     /// Says how much of the step may run. Reading, writing and validation run whatever the answer.
     fn before(&mut self, _step: Step) -> Allowance {
         Allowance::Whole
@@ -105,7 +109,11 @@ pub trait Observer {
 }
 
 /// Observes nothing.
-impl Observer for () {}
+impl Observer for () {
+    fn follows_each_pass(&self) -> bool {
+        false
+    }
+}
 
 /// Passes the steps on to an observer, and knows which is running when one panics.
 pub(crate) struct Tracker<'a> {
@@ -145,12 +153,12 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn blame(&self, module: &Module, panic: Box<dyn Any + Send>) -> Error {
-        let (function, cause) = match panic.downcast::<FuncPanic>() {
-            Ok(panic) => (Some(module.display_name(Item::Func(panic.func))), panic.cause),
-            Err(cause) => (None, cause),
+        let (pass, function, cause) = match panic.downcast::<FuncPanic>() {
+            Ok(panic) => (panic.pass, Some(module.display_name(Item::Func(panic.func))), panic.cause),
+            Err(cause) => (None, None, cause),
         };
         let message = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
-        let step = self.running.last().copied().unwrap_or(Step::Write);
+        let step = pass.map(Step::Pass).or(self.running.last().copied()).unwrap_or(Step::Write);
         Error::Internal { step, function, message: message.unwrap_or("a panic").to_owned() }
     }
 }
@@ -160,17 +168,21 @@ fn unwind_if_invalid(module: &Module) {
     let Err(error) = ir::validate(&encoded.bytes) else { return };
     let cause = Box::new(format!("it left the module invalid: {}", error.message()));
     std::panic::resume_unwind(match encoded.funcs.iter().find(|func| func.range.contains(&(error.offset() as usize))) {
-        Some(func) => Box::new(FuncPanic { func: func.id, cause }),
+        Some(func) => Box::new(FuncPanic { pass: None, func: func.id, cause }),
         None => cause,
     })
 }
 
 impl passes::Observer for Tracker<'_> {
+    fn follows_each_pass(&self) -> bool {
+        self.validates_each_step || self.observer.follows_each_pass()
+    }
+
     fn before_pass(&mut self, pass: &'static Pass) -> Allowance {
         self.begin(Step::Pass(pass))
     }
 
-    fn after_pass(&mut self, _: &'static Pass, module: &Module, changed: bool, _: Duration) {
+    fn after_pass(&mut self, _: &'static Pass, module: &Module, changed: bool) {
         self.end(module, changed);
     }
 }

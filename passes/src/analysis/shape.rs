@@ -55,42 +55,50 @@ impl Shape {
         let mut shape = Shape {
             heights: Vec::with_capacity(code.len() + 1),
             controls: Vec::with_capacity(code.len() / 4),
-            arms: vec![root],
+            arms: Vec::with_capacity(body.scopes.len() * 5 / 4),
             spans: vec![Span { first_use: usize::MAX, ..Span::default() }; body.scopes.len()],
         };
+        shape.arms.push(root);
         let (mut height, mut arm) = (0, 0);
         for (at, &op) in code.iter().enumerate() {
             shape.heights.push(height as u32);
-            let (pops, pushes) = module.arity(body, op);
             if !op.is_control() {
+                let (pops, pushes) = module.arity(body, op);
                 height = height - pops + pushes;
                 continue;
             }
             shape.controls.push(Control { at, arm });
-            body.for_each_target(op, |target| {
-                let span = &mut shape.spans[target];
-                (span.uses, span.first_use, span.last_use) = (span.uses + 1, span.first_use.min(at), at);
-            });
-            if let Some(label) = op.opens() {
-                let guard =
-                    if matches!(op, Op::Try(_) | Op::TryTable(..)) { None } else { Some(shape.arms[arm].guard) };
-                arm = shape.begin_arm(label, at, arm, guard);
-                (shape.spans[label].open, shape.spans[label].first_arm) = (at, arm);
-                height = 0;
-            } else if let Some(label) = op.divides() {
-                let Arm { parent, guard, .. } = shape.end_arm(arm, at, code);
-                arm = shape.begin_arm(label, at, parent, matches!(op, Op::Else(_)).then_some(guard));
-                height = pushes;
-            } else if let Some(label) = op.closes() {
-                arm = shape.end_arm(arm, at, code).parent;
-                let span = &mut shape.spans[label];
-                let is_if = matches!(code[span.open], Op::If(_));
-                span.close = at;
-                span.is_left |=
-                    (span.uses > 0 && !body.scopes[label].is_loop) || (is_if && span.first_arm == span.last_arm);
-                height = shape.heights[span.open] as usize - usize::from(is_if) + pushes;
-            } else {
-                height = height - pops + pushes;
+            match op {
+                Op::Block(label) | Op::Loop(label) | Op::If(label) | Op::Try(label) | Op::TryTable(label, _) => {
+                    let catches = matches!(op, Op::Try(_) | Op::TryTable(..));
+                    if catches {
+                        shape.count_uses(body, op, at);
+                    }
+                    arm = shape.begin_arm(label, at, arm, (!catches).then_some(shape.arms[arm].guard));
+                    (shape.spans[label].open, shape.spans[label].first_arm) = (at, arm);
+                    height = 0;
+                }
+                Op::Else(label) | Op::Catch(label, _) => {
+                    let Arm { parent, guard, .. } = shape.end_arm(arm, at, code);
+                    arm = shape.begin_arm(label, at, parent, matches!(op, Op::Else(_)).then_some(guard));
+                    height = module.arity(body, op).1;
+                }
+                Op::End(label) | Op::Delegate(label, _) => {
+                    if matches!(op, Op::Delegate(..)) {
+                        shape.count_uses(body, op, at);
+                    }
+                    arm = shape.end_arm(arm, at, code).parent;
+                    let (span, scope) = (&mut shape.spans[label], body.scopes[label]);
+                    let is_if = matches!(code[span.open], Op::If(_));
+                    span.close = at;
+                    span.is_left |= (span.uses > 0 && !scope.is_loop) || (is_if && span.first_arm == span.last_arm);
+                    height = shape.heights[span.open] as usize - usize::from(is_if) + usize::from(scope.results);
+                }
+                _ => {
+                    shape.count_uses(body, op, at);
+                    let (pops, pushes) = if let Op::BrIf(_) = op { (1, 0) } else { module.arity(body, op) };
+                    height = height - pops + pushes;
+                }
             }
         }
         shape.heights.push(height as u32);
@@ -98,6 +106,14 @@ impl Shape {
         shape.spans[Label::FUNCTION].close = code.len();
         shape.find_exits(body);
         shape
+    }
+
+    #[inline]
+    fn count_uses(&mut self, body: &Body, op: Op, at: usize) {
+        body.for_each_target(op, |target| {
+            let span = &mut self.spans[target];
+            (span.uses, span.first_use, span.last_use) = (span.uses + 1, span.first_use.min(at), at);
+        });
     }
 
     fn begin_arm(&mut self, label: Label, marker: usize, parent: usize, guard: Option<usize>) -> usize {

@@ -1,6 +1,6 @@
 //! Value numbers: ops that get the same number leave the same value. Also what is known of each value.
 
-use ir::{BinOp, Local, Op, Ty, UnOp};
+use ir::{BinOp, Local, Op, SymbolId, Ty, UnOp};
 use rustc_hash::FxHashMap;
 
 pub(crate) type Number = u32;
@@ -24,11 +24,18 @@ pub(crate) struct Value {
     pub reach: Option<(u32, Region)>,
     /// An index of the caller's choice.
     pub note: Option<u32>,
+    /// The values whose newest operand is this one form a list, which is nearly always too short to be worth hashing.
+    last_user: Number,
+    previous_user: Number,
+    /// What to use in its place.
+    same_as: Number,
 }
+
+const MOST_USERS_SEARCHED: usize = 24;
 
 pub(crate) struct Values {
     list: Vec<Value>,
-    numbers: FxHashMap<(Op, [Number; 2]), Number>,
+    constants: FxHashMap<(Ty, i64, Option<SymbolId>), Number>,
 }
 
 impl std::ops::Index<Number> for Values {
@@ -44,14 +51,24 @@ impl std::ops::IndexMut<Number> for Values {
     }
 }
 
-const BLANK: Value =
-    Value { op: Op::Nop, operands: [UNKNOWN; 2], width: 64, holder: None, truth: None, reach: None, note: None };
+const BLANK: Value = Value {
+    op: Op::Nop,
+    operands: [UNKNOWN; 2],
+    width: 64,
+    holder: None,
+    truth: None,
+    reach: None,
+    note: None,
+    last_user: UNKNOWN,
+    previous_user: UNKNOWN,
+    same_as: UNKNOWN,
+};
 
 impl Values {
     pub fn with_capacity(capacity: usize) -> Values {
         let mut list = Vec::with_capacity(capacity + 1);
         list.push(BLANK);
-        Values { list, numbers: FxHashMap::with_capacity_and_hasher(capacity, Default::default()) }
+        Values { list, constants: FxHashMap::with_capacity_and_hasher(capacity / 8, Default::default()) }
     }
 
     pub fn fresh(&mut self) -> Number {
@@ -63,19 +80,43 @@ impl Values {
         if let Op::Const(_, bits) = self[number].op { Some(bits) } else { None }
     }
 
+    fn add(&mut self, op: Op, operands: [Number; 2]) -> Number {
+        self.list.push(Value { op, operands, width: self.width(op, operands), ..BLANK });
+        self.list.len() as Number - 1
+    }
+
+    /// The number of a constant or an address.
+    pub fn of_constant(&mut self, op: Op) -> Number {
+        let key = match op {
+            Op::Const(ty, bits) => (ty, bits, None),
+            Op::Address(ty, bits, symbol) => (ty, bits, Some(symbol)),
+            _ => return self.fresh(),
+        };
+        let next = self.list.len() as Number;
+        let number = *self.constants.entry(key).or_insert(next);
+        if number == next { self.add(op, [UNKNOWN; 2]) } else { number }
+    }
+
     /// The number of what `op` gives. The second operand of a load is the state of memory.
     pub fn of(&mut self, op: Op, operands: [Number; 2]) -> Number {
-        let (op, operands) = self.folded(op, operands).map_or((op, operands), |constant| (constant, [UNKNOWN; 2]));
-        let next = self.list.len() as Number;
-        let number = *self.numbers.entry((op, operands)).or_insert(next);
-        if number == next {
-            self.list.push(Value { op, operands, width: self.width(op, operands), ..BLANK });
+        if let Some(constant) = self.folded(op, operands) {
+            return self.of_constant(constant);
         }
+        let newest = operands[0].max(operands[1]);
+        let users = std::iter::successors(Some(self[newest].last_user), |&user| Some(self[user].previous_user));
+        let mut users = users.take_while(|&user| user != UNKNOWN).take(MOST_USERS_SEARCHED);
+        if let Some(known) = users.find(|&user| self[user].operands == operands && self[user].op == op) {
+            return if self[known].same_as == UNKNOWN { known } else { self[known].same_as };
+        }
+        let number = self.add(op, operands);
+        self[number].previous_user = std::mem::replace(&mut self[newest].last_user, number);
         number
     }
 
-    pub fn equate(&mut self, op: Op, operands: [Number; 2], number: Number) {
-        self.numbers.insert((op, operands), number);
+    /// Says that a load from a new state of memory gives `number`.
+    pub fn equate(&mut self, load: Op, operands: [Number; 2], number: Number) {
+        let loaded = self.of(load, operands);
+        self[loaded].same_as = number;
     }
 
     fn folded(&self, op: Op, [left, right]: [Number; 2]) -> Option<Op> {

@@ -22,7 +22,14 @@ pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
             controls.next();
         }
     }
-    threaded | edits.apply(&mut body.code) | prune(module, body)
+    let is_needless = |control: &Control| match body.code[control.at] {
+        Op::Block(label) | Op::Loop(label) if shape.spans[label].uses == 0 => true,
+        Op::End(label) => !shape.spans[label].is_left && control.at + 1 < shape.outer_arm(label).end,
+        _ => false,
+    };
+    let has_waste = shape.controls.iter().any(is_needless);
+    let changed = threaded | edits.apply(&mut body.code);
+    ((changed || has_waste) && prune(module, body)) || changed
 }
 
 /// A branch to an `if` stays, since that label costs nothing and may save a block around it.

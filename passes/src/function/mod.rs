@@ -2,6 +2,7 @@
 
 pub(crate) mod branches;
 pub(crate) mod coalesce;
+pub(crate) mod defaults;
 pub(crate) mod ifs;
 pub(crate) mod peephole;
 pub(crate) mod polish;

@@ -64,9 +64,7 @@ impl<'a> Walk<'a> {
         for (index, &ty) in body.locals.iter().enumerate() {
             let Some(variable) = paths.variable(Local::new(index)) else { break };
             *paths.held(variable) = match Ty::of(ty) {
-                Some(ty) if index >= module.signature_of(func).params().len() => {
-                    values.of(Op::Const(ty, 0), [UNKNOWN; 2])
-                }
+                Some(ty) if index >= module.signature_of(func).params().len() => values.of_constant(Op::Const(ty, 0)),
                 _ => values.fresh(),
             };
         }
@@ -121,18 +119,22 @@ impl<'a> Walk<'a> {
     }
 
     fn step(&mut self, at: usize, op: Op) {
-        let size = cost::op(self.module, self.body, op);
-        let leaf = |number| Operand { number, start: at, last: at, size };
+        let leaf = |number, size| Operand { number, start: at, last: at, size };
         match op {
-            Op::Const(..) | Op::Address(..) => {
-                let number = self.values.of(op, [UNKNOWN; 2]);
-                self.push(leaf(number));
+            Op::Const(ty, bits) | Op::Address(ty, bits, _) => {
+                let constant = leaf(self.values.of_constant(op), cost::constant(ty, bits));
+                if constant.size > SHORT_CONSTANT { self.push(constant) } else { self.stack.push(constant) }
             }
             Op::LocalGet(local) => {
                 let number = self.paths.variable(local).map_or(UNKNOWN, |variable| *self.paths.held(variable));
                 let number = if number == UNKNOWN { self.values.fresh() } else { number };
                 self.assign(local, number);
-                self.push(leaf(number));
+                if self.values[number].holder == Some(local)
+                    && !matches!(self.values[number].op, Op::Const(..) | Op::Address(..))
+                {
+                    return self.stack.push(leaf(number, cost::LOCAL));
+                }
+                self.push(leaf(number, cost::LOCAL));
             }
             Op::LocalSet(local) | Op::LocalTee(local) => {
                 let value = self.pop();
@@ -157,17 +159,22 @@ impl<'a> Walk<'a> {
             }
             Op::Unary(..) => {
                 let operand = self.pop();
-                self.compute(at, op, Operand { size: operand.size + size, ..operand }, None);
+                self.compute(at, op, Operand { size: operand.size + 1, ..operand }, None);
             }
             Op::Binary(..) => {
                 let (right, left) = (self.pop(), self.pop());
-                self.compute(at, op, Operand { size: left.size + right.size + size, ..left }, Some(right));
+                self.compute(at, op, Operand { size: left.size + right.size + 1, ..left }, Some(right));
             }
             Op::Load(access, place) if !self.module.memories[place.memory()].ty.shared => {
                 let address = self.pop();
                 let (operands, place) = self.access(at, address, access, place);
                 let number = self.values.of(Op::Load(access, place), operands);
-                self.push(Operand { number, last: at, size: address.size + size, ..address });
+                self.push(Operand {
+                    number,
+                    last: at,
+                    size: address.size + cost::op(self.module, self.body, op),
+                    ..address
+                });
             }
             Op::Store(access, place) => {
                 let (value, address) = (self.pop(), self.pop());
@@ -217,9 +224,11 @@ impl<'a> Walk<'a> {
     /// Pushes an operand, in a shorter form if it has one. A known value has run before, so it cannot trap now.
     fn push(&mut self, mut operand: Operand) {
         let Operand { number, start, last, size } = operand;
-        let value = self.values[number];
-        let is_constant = matches!(value.op, Op::Const(..) | Op::Address(..));
-        let constant_size = is_constant.then(|| cost::op(self.module, self.body, value.op));
+        let value = &self.values[number];
+        let constant_size = match value.op {
+            Op::Const(ty, bits) | Op::Address(ty, bits, _) => Some(cost::constant(ty, bits)),
+            _ => None,
+        };
         let holder = self.holder(number).filter(|&local| !self.body.locals[local].is_reference_type());
         let shorter = match (constant_size, holder) {
             (Some(spelled), _) if !self.reuses || spelled <= SHORT_CONSTANT => {
@@ -231,7 +240,7 @@ impl<'a> Walk<'a> {
             Some(op) if start >= self.idle_from => {
                 self.erase(start..last);
                 self.rewrite(last, op);
-                operand.size = cost::op(self.module, self.body, op);
+                operand.size = if let Op::LocalGet(_) = op { cost::LOCAL } else { constant_size.unwrap_or(size) };
             }
             None if self.reuses && size > cost::LOCAL => self.note(operand),
             _ => {}

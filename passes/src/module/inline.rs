@@ -9,6 +9,9 @@ use ir::{Body, FuncId, Id, Label, Local, Module, Op, Scope, Ty, ValType};
 /// Engines compile and tier up whole functions, and limit their size and locals.
 const MOST_OPS: usize = 6000;
 const MOST_LOCALS: usize = 2000;
+/// A recursion overflows the stack sooner as its frames grow.
+const MOST_LOCALS_IN_RECURSION: usize = 48;
+const TINY: usize = 24;
 /// Code is copied once for each level of calls that is inlined, so the levels are limited.
 const MOST_LEVELS: u8 = 8;
 
@@ -25,7 +28,8 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
         let inlined = calls.callees[func].iter().filter(|&&callee| frames[callee].is_some());
         if let Some(level) = inlined.map(|&callee| levels[callee]).max() {
             levels[func] = level + 1;
-            changed |= expand(module, func, &frames, &mut calls);
+            let most_locals = if is_recursive { MOST_LOCALS_IN_RECURSION } else { MOST_LOCALS };
+            changed |= expand(module, func, most_locals, &frames, &mut calls);
         }
         if !is_recursive && levels[func] < MOST_LEVELS && !calls.makes_tail_calls[func] && pays(module, func, &calls) {
             let results = module.signature_of(func).results().to_vec();
@@ -41,7 +45,7 @@ fn pays(module: &Module, func: FuncId, calls: &Calls) -> bool {
     if count == 0 || !body.locals.iter().all(|&ty| zero(ty).is_some()) {
         return false;
     }
-    let is_tiny = body.code.len() <= 24;
+    let is_tiny = body.code.len() <= TINY;
     if !is_tiny {
         return count == 1 && !calls.escapes[func];
     }
@@ -71,7 +75,7 @@ fn zero(ty: ValType) -> Option<Op> {
     }
 }
 
-fn expand(module: &mut Module, func: FuncId, frames: &[Option<Scope>], calls: &mut Calls) -> bool {
+fn expand(module: &mut Module, func: FuncId, most_locals: usize, frames: &[Option<Scope>], calls: &mut Calls) -> bool {
     let mut body = std::mem::take(&mut module.bodies[func]);
     let code = std::mem::take(&mut body.code);
     let (mut loops, mut changed, mut length) = (0, false, code.len());
@@ -81,8 +85,8 @@ fn expand(module: &mut Module, func: FuncId, frames: &[Option<Scope>], calls: &m
             Op::End(label) if body.scopes[label].is_loop => loops -= 1,
             Op::Call(callee) if let Some(frame) = frames[callee] => {
                 let source = &module.bodies[callee];
-                let fits = (length + source.code.len() <= MOST_OPS || source.code.len() <= 24)
-                    && body.locals.len() + source.locals.len() <= MOST_LOCALS;
+                let fits = (length + source.code.len() <= MOST_OPS || source.code.len() <= TINY)
+                    && body.locals.len() + source.locals.len() <= most_locals;
                 if fits {
                     let params = module.signature_of(callee).params().len();
                     splice(&mut body, source, params, frame, loops > 0, code.origin(at));

@@ -22,18 +22,25 @@ impl Peephole<'_> {
                 self.replace(2, &[Const(ty, ty.wrap(step.wrapping_neg())), Binary(ty, Eq)])
             }
             [.., Unary(from, ExtendS | ExtendU)] => self.replace(1, &[Unary(from, Eqz)]),
-            [.., NOT, Binary(_, And | Or)] => self.de_morgan(),
+            [.., Binary(Ty::I32, operator @ (And | Or))] => self.de_morgan(operator),
             _ => None,
         }
     }
 
-    /// `!(a & !b)` is `!a | b`, where both are truth values and `a` negates for free.
-    fn de_morgan(&mut self) -> Option<Applied> {
-        let [.., before, NOT, Binary(ty, operator)] = *self.out else { return None };
-        let left = self.operand(self.out.len() - 1)?.checked_sub(1)?;
-        let Binary(of, comparison) = self.out[left] else { return None };
-        self.out[left] = Binary(of, comparison.negated().filter(|_| is_boolean(before))?);
-        self.replace(2, &[Binary(ty, if operator == And { Or } else { And })])
+    /// `!(a & b)` is `!a | !b`, where both are truth values that negate for free.
+    fn de_morgan(&mut self, operator: BinOp) -> Option<Applied> {
+        let negated = |code: &[Op]| match *code {
+            [.., before, NOT] if is_boolean(before) => Some(Op::Nop),
+            [.., Binary(ty, comparison)] => Some(Binary(ty, comparison.negated()?)),
+            _ => None,
+        };
+        let end = self.out.len() - 1;
+        let (right, middle) = (negated(&self.out[..end])?, self.operand(end)?);
+        self.out[middle - 1] = negated(&self.out[..middle]).filter(|&op| op != Op::Nop)?;
+        self.replace(
+            2,
+            &[right, Binary(Ty::I32, if operator == And { Or } else { And })][usize::from(right == Op::Nop)..],
+        )
     }
 
     /// `right` is the last op so far.

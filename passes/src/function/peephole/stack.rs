@@ -9,6 +9,10 @@ impl Peephole<'_> {
     pub(super) fn variable(&mut self, op: Op) -> Option<Applied> {
         match (*self.out.last()?, op) {
             (LocalSet(a), LocalGet(b)) if a == b => self.replace(1, &[LocalTee(a)]),
+            (LocalSet(copy), LocalGet(a)) => match *self.out {
+                [.., LocalGet(b) | LocalTee(b), _] if a == b => self.replace(1, &[LocalTee(copy)]),
+                _ => None,
+            },
             (LocalGet(a), LocalSet(b)) if a == b => self.replace(1, &[]),
             (GlobalGet(a), GlobalSet(b)) if a == b && !self.cx.module.globals[a].ty.shared => self.replace(1, &[]),
             (LocalGet(a) | LocalTee(a), LocalTee(b)) if a == b => self.replace(0, &[]),

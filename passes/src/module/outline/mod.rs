@@ -5,8 +5,8 @@
 //! local.get $a  local.get $b  call $copy
 //! ```
 //!
-//! A run has no control flow and writes no local. The values that it takes from the stack, and then the locals that it
-//! reads, become parameters. Code that may be hot is left alone.
+//! A run has no control flow. The values that it takes from the stack, and then the locals that it reads, become
+//! parameters. Its one result is a value that it leaves, or the one local that it writes. Hot code is left alone.
 
 mod repeats;
 mod text;
@@ -44,40 +44,57 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     module.edit_bodies(|_, func, body| {
         let mut edits = Edits::default();
         for (range, outlined) in calls.get(func.index()).into_iter().flatten() {
-            let (last, locals) = (range.end - 1, locals_read(&body.code[range.clone()]));
+            let (last, locals) = (range.end - 1, Locals::of(&body.code[range.clone()]));
             body.code[range.clone()].fill(Op::Nop);
-            locals.into_iter().for_each(|local| edits.insert_before(last, Op::LocalGet(local)));
+            locals.named[..locals.params].iter().for_each(|&local| edits.insert_before(last, Op::LocalGet(local)));
             edits.replace(last, Op::Call(*outlined));
+            locals.written.into_iter().for_each(|local| edits.insert_after(last, Op::LocalSet(local)));
         }
         edits.apply(&mut body.code)
     })
 }
 
-/// In the order of their first reads.
-fn locals_read(code: &[Op]) -> Vec<Local> {
-    let mut locals = Vec::new();
-    for local in code.iter().filter_map(|op| op.local()) {
-        if !locals.contains(&local) {
-            locals.push(local);
+/// The locals of a run.
+struct Locals {
+    /// The parameters in the order of their first reads, then the local that is written before any read.
+    named: Vec<Local>,
+    params: usize,
+    written: Option<Local>,
+}
+
+impl Locals {
+    fn of(code: &[Op]) -> Locals {
+        let (mut named, mut written) = (Vec::new(), None);
+        for &op in code {
+            match op {
+                Op::LocalTee(local) => written = Some(local),
+                Op::LocalGet(local) if written != Some(local) && !named.contains(&local) => named.push(local),
+                _ => {}
+            }
         }
+        let params = named.len();
+        named.extend(written.filter(|local| !named.contains(local)));
+        Locals { named, params, written }
     }
-    locals
 }
 
 /// Adds a function that does what the ops do.
 fn extract(module: &mut Module, func: FuncId, range: std::ops::Range<usize>) -> Option<FuncId> {
     let source = &module.bodies[func];
-    let code = &source.code[range];
-    let (inputs, results) = stack_signature(Context { module, body: source }, code)?;
-    let locals = locals_read(code);
-    let signature =
-        FuncType::new(inputs.iter().copied().chain(locals.iter().map(|&local| source.locals[local])), results);
-    let mut body = Body::new(&signature);
-    body.code.extend((0..inputs.len()).map(|input| Op::LocalGet(Local::new(input))));
-    body.code.extend(code.iter().map(|&op| match locals.iter().position(|&local| op == Op::LocalGet(local)) {
-        Some(place) => Op::LocalGet(Local::new(inputs.len() + place)),
-        None => op,
-    }));
+    let code = &source.code[range.clone()];
+    let (mut types, mut results) = stack_signature(Context { module, body: source }, code)?;
+    let (inputs, locals) = (types.len(), Locals::of(code));
+    types.extend(locals.named.iter().map(|&local| source.locals[local]));
+    results.extend(locals.written.map(|local| source.locals[local]));
+    let signature = FuncType::new(types[..inputs + locals.params].iter().copied(), results);
+
+    let mut body = Body { locals: types, ..Body::new(&signature) };
+    body.code.extend((0..inputs).map(|input| Op::LocalGet(Local::new(input))));
+    body.code.copy_from(&source.code, range);
+    body.code.extend(locals.written.map(Op::LocalGet));
+    for local in body.code[inputs..].iter_mut().filter_map(Op::local_mut) {
+        *local = Local::new(inputs + locals.named.iter().position(|named| named == local)?);
+    }
     let may_return = !matches!(code.last(), Some(&Op::Call(callee)) if !module.funcs[callee].may_return);
     let ty = module.intern_type(signature);
     let outlined = module.add_func(Func { may_return, ..Func::new(ty, None) }, body);
@@ -94,7 +111,7 @@ fn stack_signature(cx: Context, code: &[Op]) -> Option<(Vec<ValType>, Vec<ValTyp
         let (pops, pushes) = cx.arity(op);
         let missing = pops.saturating_sub(stack.len());
         if missing > 0 {
-            inputs.splice(0..0, operand_types(cx.module, op)?.into_iter().take(missing));
+            inputs.splice(0..0, operand_types(cx, op)?.into_iter().take(missing));
         }
         let chosen = stack.len().checked_sub(2).map(|at| stack[at]).filter(|_| op == Op::Select(None));
         stack.truncate(stack.len() + missing - pops);
@@ -105,13 +122,14 @@ fn stack_signature(cx: Context, code: &[Op]) -> Option<(Vec<ValType>, Vec<ValTyp
     Some((inputs, stack))
 }
 
-fn operand_types(module: &Module, op: Op) -> Option<Vec<ValType>> {
+fn operand_types(Context { module, body }: Context, op: Op) -> Option<Vec<ValType>> {
     let address = |memory| module.memories[memory].index_ty().into();
     Some(match op {
         Op::Unary(ty, _) => vec![ty.into()],
         Op::Binary(ty, _) => vec![ty.into(); 2],
         Op::Load(_, at) => vec![address(at.memory())],
         Op::Store(access, at) => vec![address(at.memory()), access.ty.into()],
+        Op::LocalTee(local) => vec![body.locals[local]],
         Op::GlobalSet(global) => vec![module.globals[global].ty.content_type],
         Op::Call(func) => module.signature_of(func).params().to_vec(),
         Op::CallIndirect(ty, table) => {

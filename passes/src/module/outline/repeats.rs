@@ -45,6 +45,7 @@ struct Prefix {
     inputs: usize,
     height: usize,
     locals: usize,
+    writes: usize,
 }
 
 impl Prefix {
@@ -56,17 +57,22 @@ impl Prefix {
             size: self.size + usize::from(kind.size),
             inputs: self.inputs + missing,
             height: self.height + missing + usize::from(kind.pushes) - usize::from(kind.pops),
-            locals: self.locals + usize::from(Text::is_new_local(token)),
+            locals: self.locals + usize::from(kind.is_new_param),
+            writes: self.writes + usize::from(kind.writes_local),
         };
-        (token != BARRIER && longer.length < LONGEST && longer.inputs + longer.locals <= MOST_PARAMS).then_some(longer)
+        (token != BARRIER
+            && longer.writes <= 1
+            && longer.length < LONGEST
+            && longer.inputs + longer.locals <= MOST_PARAMS)
+            .then_some(longer)
     }
 
     fn priced(self, call: usize, first: usize, count: usize) -> Option<Repeat> {
         let saving = self
             .size
-            .checked_sub(call + cost::LOCAL * self.locals)
-            .filter(|&saving| saving >= LEAST_SAVING && self.height <= 1)?;
-        let price = self.size + cost::LOCAL * self.inputs + cost::FUNCTION + 1;
+            .checked_sub(call + cost::LOCAL * (self.locals + self.writes))
+            .filter(|&saving| saving >= LEAST_SAVING && self.height + self.writes <= 1)?;
+        let price = self.size + cost::LOCAL * (self.inputs + 2 * self.writes) + cost::FUNCTION + 1;
         let repeat = Repeat { gain: 0, length: self.length, first, count, saving, price };
         Some(Repeat { gain: repeat.gain_with(count)?, ..repeat })
     }

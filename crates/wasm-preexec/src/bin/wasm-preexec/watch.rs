@@ -35,6 +35,10 @@ impl Watch {
 }
 
 impl Observer for Watch {
+    fn follows_each_pass(&self) -> bool {
+        self.clock.is_some() || self.text.is_some()
+    }
+
     fn before(&mut self, step: Step) -> Allowance {
         self.progress.iter().for_each(|progress| progress.show(step));
         self.clock.iter_mut().for_each(|clock| clock.start(step));
