@@ -3,11 +3,11 @@ import { statSync, writeFileSync } from "node:fs";
 import { commandLine, printHeader, printRow, scratch, timed } from "../common.mjs";
 import { SHAPES } from "./shapes.mjs";
 
-const [SECONDS, MEMORY_BYTES] = [120, 12 * 2 ** 30];
+const [CPU_SECONDS, MEMORY_BYTES] = [120, 12 * 2 ** 30];
 const [tool, only = ""] = commandLine("TOOL [SHAPE]");
 /** @type {[string, number][]} */
 const CASES = [
-  ["long functions", 85_000],
+  ["long functions", 96_000],
   ["functions", 999_000],
   ["functions", 1_000_001],
   ["call chain", 300_000],
@@ -25,7 +25,7 @@ printHeader("Shape", "Count", "Input B", "Seconds", "MiB", "Outcome");
 for (const [name, count] of CASES.filter(([name]) => name.includes(only))) {
   const [input, output] = [scratch("input.wasm"), scratch("output.wasm")];
   writeFileSync(input, SHAPES[name](count));
-  const capped = [`--data=${MEMORY_BYTES}`, "timeout", String(SECONDS), tool, input, "--quiet", "-o", output];
+  const capped = [`--data=${MEMORY_BYTES}`, `--cpu=${CPU_SECONDS}`, tool, input, "--quiet", "-o", output];
   try {
     const { seconds, mebibytes } = timed("prlimit", ...capped);
     printRow(

@@ -67,7 +67,12 @@ function module(bodies, { locals = 0, hidden = 0, pages = 1, segments = [], star
 /** @type {Record<string, (count: number) => Buffer>} */
 export const SHAPES = {
   functions: (count) => module(times(count, work)),
-  "long functions": (count) => module(times(count, (func) => times(60, (index) => work(func * 60 + index)))),
+  "long functions": (count) => {
+    const pool = times(99_991, (index) => flatten(work(index)));
+    return module(
+      times(count, (func) => Buffer.concat(times(60, (at) => pool[(func * 60 + at * (1 + func)) % 99_991]))),
+    );
+  },
   "equal functions": (count) => module(times(count, () => work(1))),
   "call chain": (count) =>
     module(
