@@ -87,7 +87,7 @@ impl<'a> Runner<'a> {
         let passes: Vec<_> = passes.iter().copied().filter(is_wanted).collect();
         let may_batch = !self.observer.follows_each_pass();
         let batches = passes.chunk_by(|a, b| may_batch && a.is_per_function() && b.is_per_function());
-        batches.fold(false, |changed, batch| self.run_batch(spared, batch, module) || changed)
+        batches.filter(|batch| self.run_batch(spared, batch, module)).count() > 0
     }
 
     /// A batch is one module pass, or function passes that each body goes through while it is in the cache.

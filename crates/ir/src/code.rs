@@ -71,6 +71,11 @@ impl Code {
         self.ops[range.clone()].rotate_left(middle - range.start);
     }
 
+    /// Replaces each op for which `map` gives another. Returns whether there were any.
+    pub fn replace_ops(&mut self, map: impl Fn(Op) -> Option<Op>) -> bool {
+        self.ops.iter_mut().filter_map(|op| map(*op).map(|new| *op = new)).count() > 0
+    }
+
     pub fn remove_nops(&mut self) {
         let mut ops = self.ops.iter();
         self.origins.retain(|_| !matches!(ops.next(), Some(Op::Nop)));

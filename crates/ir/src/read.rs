@@ -127,7 +127,9 @@ impl Module {
 
     fn read_section(&mut self, payload: Payload) -> Result<()> {
         match payload {
-            Payload::TypeSection(groups) => each(groups, |group| Ok(self.read_types(group)))?,
+            Payload::TypeSection(groups) => {
+                groups.into_iter().try_for_each(|group| group.map(|it| self.read_types(it)))?
+            }
             Payload::ImportSection(imports) => {
                 let mut positions = 0..;
                 each(imports.into_imports(), |import| Ok(self.read_import(import, positions.next().unwrap_or(0))))?

@@ -22,8 +22,6 @@ pub(crate) struct Value {
     pub truth: Option<(bool, Region)>,
     /// The highest offset from it that an access has shown to be in bounds, and where.
     pub reach: Option<(u32, Region)>,
-    /// An index of the caller's choice.
-    pub note: Option<u32>,
     /// The values whose newest operand is this one form a list, which is nearly always too short to be worth hashing.
     last_user: Number,
     previous_user: Number,
@@ -58,7 +56,6 @@ const BLANK: Value = Value {
     holder: None,
     truth: None,
     reach: None,
-    note: None,
     last_user: UNKNOWN,
     previous_user: UNKNOWN,
     same_as: UNKNOWN,

@@ -29,7 +29,7 @@ pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
     };
     let has_waste = shape.controls.iter().any(is_needless);
     let changed = threaded | edits.apply(&mut body.code);
-    ((changed || has_waste) && prune(module, body)) || changed
+    if changed || has_waste { prune(module, body) || changed } else { false }
 }
 
 /// A branch to an `if` stays, since that label costs nothing and may save a block around it.
@@ -90,11 +90,10 @@ fn case_of(targets: &[Label], index: u32) -> Label {
 fn simplify(body: &mut Body, shape: &Shape, Control { at, arm }: Control, edits: &mut Edits) -> bool {
     let arm = &shape.arms[arm];
     let is_at_rest = |at: usize| shape.heights[at] == u32::from(body.scopes[arm.label].results);
+    let previous = at.checked_sub(1).map(|last| body.code[last]);
+    let follows_endless_scope = || previous.and_then(Op::closes).is_some_and(|inner| !shape.spans[inner].is_left);
     let carries_nothing = |label: Label| body.scopes[label].branch_arity() == 0;
-    let condition = at.checked_sub(1).and_then(|last| match body.code[last] {
-        Op::Const(_, value) => Some(value as u32),
-        _ => None,
-    });
+    let condition = if let Some(Op::Const(_, value)) = previous { Some(value as u32) } else { None };
     match (body.code[at], condition) {
         (Op::If(label), Some(condition)) => {
             let span = &shape.spans[label];
@@ -144,10 +143,8 @@ fn simplify(body: &mut Body, shape: &Shape, Control { at, arm }: Control, edits:
                 edits.replace(at, Op::Return);
             }
         }
-        (Op::Unreachable, _) if at > 0 && shape.heights[at] == 0 && is_at_rest(at) => {
-            if body.code[at - 1].closes().is_some_and(|inner| !shape.spans[inner].is_left) {
-                edits.replace(at, Op::Nop);
-            }
+        (Op::Unreachable, _) if shape.heights[at] == 0 && is_at_rest(at) && follows_endless_scope() => {
+            edits.replace(at, Op::Nop)
         }
         _ => {}
     }

@@ -20,12 +20,10 @@ pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
 
 fn shorten_exit(module: &Module, body: &mut Body, shape: &Shape, at: usize, scope: Label, edits: &mut Edits) {
     let op = body.code[at];
-    let is_at_rest = shape.heights[at] == u32::from(body.scopes[scope].results);
+    let needs_nothing = shape.heights[at] == 0 && body.scopes[scope].results == 0;
     match (op, body.code[..at].last()) {
-        (Op::Unreachable, Some(&Op::Call(callee))) if !module.funcs[callee].may_return && is_at_rest => {
-            if body.scopes[scope].results == 0 {
-                edits.replace(at, Op::Nop);
-            }
+        (Op::Unreachable, Some(&Op::Call(callee))) if !module.funcs[callee].may_return && needs_nothing => {
+            edits.replace(at, Op::Nop)
         }
         // A loop that never ends may claim any result.
         (Op::Unreachable, Some(&Op::End(inner))) if body.scopes[inner].is_loop && shape.heights[at] == 0 => {

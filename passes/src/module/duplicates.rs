@@ -41,13 +41,11 @@ fn pinned_items(module: &Module) -> ItemMap<bool> {
 }
 
 fn redirect(module: &mut Module, replacements: &[FuncId]) {
-    let replace = |func: &mut FuncId| std::mem::replace(func, replacements[*func]) != *func;
-    module.edit_bodies(|_, _, body| {
-        body.code.iter_mut().fold(false, |changed, op| match op {
-            Op::Call(func) | Op::ReturnCall(func) | Op::RefFunc(func) => replace(func) || changed,
-            _ => changed,
-        })
-    });
+    let redirected = |mut op: Op| {
+        let (Op::Call(func) | Op::ReturnCall(func) | Op::RefFunc(func)) = &mut op else { return None };
+        (std::mem::replace(func, replacements[*func]) != *func).then_some(op)
+    };
+    module.edit_bodies(|_, _, body| body.code.replace_ops(redirected));
     let entries = module.elems.iter_mut().flat_map(|(_, elem)| &mut elem.items);
     let entries = entries.filter_map(|entry| if let ConstExpr::Func(func) = entry { Some(func) } else { None });
     entries.chain(&mut module.start).for_each(|func| *func = replacements[*func]);

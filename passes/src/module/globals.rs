@@ -40,7 +40,5 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
         Op::GlobalSet(global) if !usage[global].is_read || !usage[global].changes => Some(Op::Drop),
         _ => None,
     };
-    module.edit_bodies(|module, _, body| {
-        body.code.iter_mut().fold(false, |changed, op| rewritten(module, *op).map(|new| *op = new).is_some() || changed)
-    })
+    module.edit_bodies(|module, _, body| body.code.replace_ops(|op| rewritten(module, op)))
 }

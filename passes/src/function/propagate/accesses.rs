@@ -1,0 +1,65 @@
+//! Loads and stores: what they leave in memory, and what they show of their addresses.
+
+use super::{Operand, Walk};
+use crate::analysis::paths::HEAP;
+use crate::analysis::values::{Number, UNKNOWN};
+use crate::cost;
+use ir::{Access, BinOp, MemArg, Op, Ty};
+
+impl Walk<'_> {
+    pub(super) fn load(&mut self, at: usize, access: Access, place: MemArg) {
+        let address = self.pop();
+        let (operands, place) = self.access(at, address, access, place);
+        let load = Op::Load(access, place);
+        let (number, size) = (self.values.of(load, operands), address.size + cost::op(self.module, self.body, load));
+        self.push(Operand { number, last: at, size, ..address });
+    }
+
+    pub(super) fn store(&mut self, at: usize, access: Access, place: MemArg) {
+        let (value, address) = (self.pop(), self.pop());
+        *self.paths.held(HEAP) = UNKNOWN;
+        let (operands, place) = self.access(at, address, access, place);
+        if access == Access::whole(access.ty) {
+            self.values.equate(Op::Load(access, place), operands, value.number);
+        }
+        self.idle_from = at + 1;
+    }
+
+    /// Notes that the access is in bounds, and returns what identifies its contents.
+    fn access(&mut self, at: usize, address: Operand, access: Access, place: MemArg) -> ([Number; 2], MemArg) {
+        let (base, place) = self.fold_offset(at, address, place).unwrap_or((address.number, place));
+        let (region, reach) = (self.paths.region(), place.offset.saturating_add(u32::from(access.bytes) - 1));
+        if self.reach(base).is_none_or(|known| known < reach) {
+            self.values[base].reach = Some((reach, region));
+        }
+        if *self.paths.held(HEAP) == UNKNOWN {
+            *self.paths.held(HEAP) = self.values.fresh();
+        }
+        ([base, *self.paths.held(HEAP)], MemArg::new(place.memory(), place.offset, 0))
+    }
+
+    fn reach(&self, base: Number) -> Option<u32> {
+        self.values[base].reach.filter(|&(_, region)| self.paths.has_passed(region)).map(|(reach, _)| reach)
+    }
+
+    /// An addition wraps and an offset does not, so one becomes the other only if the sum is known to fit.
+    fn fold_offset(&mut self, at: usize, address: Operand, place: MemArg) -> Option<(Number, MemArg)> {
+        let [.., Op::Const(Ty::I32, step @ 0..), Op::Binary(_, BinOp::Add)] = self.body.code[..=address.last] else {
+            return None;
+        };
+        let sum = self.values[address.number];
+        let base = Some(sum.operands[0]).filter(|_| sum.op == Op::Binary(Ty::I32, BinOp::Add))?;
+        let memory = &self.module.memories[place.memory()];
+        let is_small = self.module.memories.ids().len() == 1
+            && memory.ty.maximum.is_some_and(|pages| pages <= (1 << 31) / memory.page_size());
+        let fits =
+            self.values[base].width < 32 || self.reach(base).is_some_and(|reach| is_small || i64::from(reach) >= step);
+        let place = place.with_offset(place.offset.checked_add(step as u32).filter(|_| fits)?);
+        self.rewrite(address.last - 1, Op::Nop);
+        self.rewrite(address.last, Op::Nop);
+        if let Op::Load(_, old) | Op::Store(_, old) = &mut self.body.code[at] {
+            *old = place;
+        }
+        Some((base, place))
+    }
+}

@@ -1,0 +1,107 @@
+//! Keeps one copy of the code with which several paths end before they go to the same place.
+//!
+//! ```text
+//! if  A  T  else  B  T  end               if  A  else  B  end  T
+//! .. T  return .. T  return               block $t  .. br $t .. br $t  end  T  return
+//! ```
+
+mod price;
+mod search;
+
+use super::prune::prune;
+use crate::analysis::expression::Context;
+use crate::analysis::shape::Shape;
+use ir::{Body, Edits, FuncId, Label, Module, Op, Scope, ValType};
+
+/// The end of a path: a terminator, or the end of an arm that control falls through.
+#[derive(Clone, Copy)]
+struct Site {
+    end: usize,
+    arm: usize,
+    /// The terminator, or a jump that does the same as the fall.
+    exit: Op,
+}
+
+/// The last ops before each of some sites, which are equal.
+#[derive(Clone, Copy, Default)]
+struct Tail {
+    length: usize,
+    size: usize,
+    /// How many values it takes from the stack.
+    inputs: usize,
+    /// How many scopes end in it and begin before it.
+    depth: usize,
+    /// Where the innermost scope that it branches out to has its first op.
+    bound: usize,
+}
+
+enum Placement {
+    /// The sites are all the ways to the end of this scope, so the tail can follow that.
+    After(Label),
+    /// At the end of this arm, after a new block that the sites branch to.
+    EndOf(usize),
+}
+
+struct Merge {
+    sites: Vec<Site>,
+    tail: Tail,
+    input: Option<ValType>,
+    placement: Placement,
+    gain: isize,
+}
+
+struct Finder<'a> {
+    cx: Context<'a>,
+    shape: &'a Shape,
+}
+
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+    let shape = Shape::of(module, body);
+    let merges = Finder { cx: Context { module, body }, shape: &shape }.choose();
+    if merges.is_empty() {
+        return false;
+    }
+    apply(body, &shape, &merges);
+    prune(module, body);
+    true
+}
+
+fn apply(body: &mut Body, shape: &Shape, merges: &[Merge]) {
+    let mut edits = Edits::default();
+    let mut blocks = Vec::new();
+    for Merge { sites, tail, input, placement, .. } in merges {
+        let scope = input.map_or(Scope::VOID, Scope::yielding);
+        sites[1..].iter().for_each(|site| edits.remove(site.end - tail.length..site.end));
+        let kept = sites[0].end - tail.length..sites[0].end;
+        match *placement {
+            Placement::After(label) => {
+                body.scopes[label] = scope;
+                // The validator asks for the new result even of an arm that never ends.
+                let arms = [shape.spans[label].first_arm, shape.spans[label].last_arm].map(|arm| shape.arms[arm]);
+                arms.iter()
+                    .filter(|arm| !arm.falls_through)
+                    .for_each(|arm| edits.insert_before(arm.end, Op::Unreachable));
+                edits.move_after(kept, shape.spans[label].close);
+            }
+            Placement::EndOf(host) => {
+                let block = body.add_scope(scope);
+                // The old terminators become unreachable.
+                sites.iter().for_each(|site| edits.insert_before(site.end, Op::Br(block)));
+                blocks.push((block, &shape.arms[host], kept, sites[0].exit));
+            }
+        }
+    }
+    for (block, host, kept, exit) in &blocks {
+        edits.insert_before(host.end, if host.falls_through { Op::jump(host.label) } else { Op::Unreachable });
+        edits.insert_before(host.end, Op::End(*block));
+        edits.move_before(kept.clone(), host.end);
+        edits.insert_before(host.end, exit.jump_target().map_or(*exit, |target| Op::jump(shape.resolve(body, target))));
+    }
+    for &(block, host, ..) in blocks.iter().rev() {
+        match host.start.checked_sub(1) {
+            Some(marker) => edits.insert_after(marker, Op::Block(block)),
+            None => edits.insert_before(0, Op::Block(block)),
+        }
+    }
+    edits.apply(&mut body.code);
+}
