@@ -2,8 +2,9 @@
 //
 // A case is a folder with module.wasm, a driver.mjs that runs the module named by its argument and prints answers, and
 // a case.json. There `group` has to be "init", `ctors` lists the entries, and `args` and `wizer` hold each tool's flags.
+// A relocs.wasm beside them is the same link with --emit-relocs.
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { commandLine, printHeader, printRow, run, scratch } from "../common.mjs";
 
@@ -30,22 +31,29 @@ function wizer(input, { ctors, wizer = [] }) {
   return status === 0 ? output : undefined;
 }
 
-printHeader("Case", "Input", "Wizer", "wasm-preexec");
+/** @param {string} input @param {Case} spec */
+function ours(input, { args }) {
+  const output = scratch(basename(input));
+  run(tool, input, "-O3", "-o", output, ...args);
+  return output;
+}
+
+printHeader("Case", "Input", "Wizer", "wasm-preexec", "With relocations");
 for (const folder of folders) {
   /** @type {Case} */
   const spec = JSON.parse(readFileSync(join(folder, "case.json"), "utf8"));
   if (spec.group !== "init") continue;
-  const [input, ours] = [join(folder, "module.wasm"), scratch("ours.wasm")];
-  run(tool, input, "-O3", "-o", ours, ...spec.args);
+  const [input, linked] = [join(folder, "module.wasm"), join(folder, "relocs.wasm")];
   const expected = drive(folder, input).transcript;
   /** @param {string | undefined} module */
-  const ifItWorks = (module) =>
-    module && expected && drive(folder, module).transcript === expected ? module : undefined;
-  if (!ifItWorks(ours)) throw new Error(`${folder}: the output does not behave as the input does`);
+  const works = (module) => module && expected && drive(folder, module).transcript === expected;
+  const [theirs, outputs] = [wizer(input, spec), [input, linked].filter(existsSync).map((it) => ours(it, spec))];
+  if (!outputs.every(works)) throw new Error(`${folder}: the output does not behave as the input does`);
 
   // The modules take turns, so that a busy moment slows them all.
-  const modules = [input, ifItWorks(wizer(input, spec)), ours];
-  const rounds = Array.from({ length: ROUNDS }, () => modules.map((it) => (it ? drive(folder, it).milliseconds : NaN)));
-  const least = modules.map((_, column) => Math.min(...rounds.map((round) => round[column])));
-  printRow(basename(folder), ...least.map((time) => (Number.isNaN(time) ? "refuses" : time.toFixed(2))));
+  const modules = [input, works(theirs) ? theirs : undefined, outputs[0], outputs[1]];
+  const round = () => modules.map((module) => (module ? drive(folder, module).milliseconds : NaN));
+  const rounds = Array.from({ length: ROUNDS }, round);
+  const least = modules.map((_, column) => Math.min(...rounds.map((times) => times[column])));
+  printRow(basename(folder), ...least.map((time) => (Number.isNaN(time) ? "-" : time.toFixed(2))));
 }

@@ -79,7 +79,7 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(long, requires = "allow_wasi"))]
     pub allow_random: bool,
 
-    /// About how many instructions start-up may run [default: 1000000000]
+    /// About how many instructions start-up may run [default: 1000000000, or fewer when size comes first]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     pub fuel: Option<u64>,
 

@@ -66,8 +66,9 @@ pub(crate) struct Halt {
 impl Moment {
     /// The instructions of this entry that baking this moment saves.
     pub fn saved(&self, module: &Module) -> u64 {
-        // wasmi charges for a function's straight-line code, instrumentation included, when it is entered.
-        let not_yet_run = |frame: &Arc<Frame>| 64 + 2 * (module.bodies[frame.func].code.len() - frame.site.at) as u64;
+        // wasmi charges for a stretch of code, instrumentation included, as it enters it.
+        let not_yet_run =
+            |frame: &Arc<Frame>| 64 + 2 * (module.bodies[frame.func].code.len() - frame.site.at).min(200) as u64;
         let prepaid = if let Event::Cut(frames) = &self.event { frames.iter().map(not_yet_run).sum() } else { 0 };
         self.instructions.saturating_sub(prepaid)
     }

@@ -4,6 +4,7 @@ use super::Lowering;
 use super::decode::{Atomic, Decoded, Span, TableOp};
 use super::exceptions::Handlers;
 use super::layout::{Request, WRITTEN, lowered};
+use super::metering;
 use super::sites::{Site, is_call};
 use crate::linked::shadow::Shadow;
 use crate::value::Value;
@@ -142,7 +143,11 @@ impl<'a> Rewriter<'a> {
         }
         self.begin_function();
         let mut sites = sites.iter().zip(0..).peekable();
+        let mut regions = metering::regions(self.shared.module, self.source, &mut self.out).into_iter().peekable();
         for (at, &op) in self.source.code.iter().enumerate() {
+            while let Some((_, marker)) = regions.next_if(|&(position, _)| position == at) {
+                self.emit([marker]);
+            }
             if let Some((site, index)) = sites.next_if(|(site, _)| site.at == at) {
                 let stack = self.spill(&site.stack.iter().map(|operand| operand.ty.into()).collect::<Vec<_>>());
                 self.emit([Op::LocalGet(is_traced)]);
@@ -156,6 +161,7 @@ impl<'a> Rewriter<'a> {
             self.op(at as u32, op);
             self.follow_after(op);
         }
+        self.out.code.extend(regions.map(|(_, end)| end));
         self.end_following();
         self.end_function();
     }

@@ -8,6 +8,7 @@ mod exceptions;
 mod following;
 mod function;
 pub(crate) mod layout;
+mod metering;
 pub(crate) mod sites;
 
 use crate::cause::Cause;

@@ -5,8 +5,10 @@ use crate::cause::Cause;
 use crate::entries::Entry;
 
 pub(crate) const DEFAULT_FUEL: u64 = 1_000_000_000;
+/// Little that makes a module smaller takes longer.
+const SIZE_FUEL: u64 = 400_000_000;
 /// What a command computes for this long is its main work, and no part of its start-up.
-const COMMAND_FUEL: u64 = 100_000_000;
+const COMMAND_FUEL: u64 = 50_000_000;
 /// wasmi relies on the compiler to turn its dispatch into jumps. Where that fails, as with some build profiles, its
 /// native stack grows until it pauses. So it gets little fuel at a time.
 const RATION: u64 = 4096;
@@ -18,8 +20,11 @@ pub(super) const BYTES_PER_FUEL: u32 = 8;
 
 impl Machine<'_> {
     pub(super) fn fill_up(&mut self, entry: &Entry) {
-        let is_brief = entry.is_command() && self.options.puts_size_first();
-        self.turn.fuel = self.options.fuel.unwrap_or(if is_brief { COMMAND_FUEL } else { DEFAULT_FUEL });
+        self.turn.fuel = self.options.fuel.unwrap_or(match self.is_for_size() {
+            true if entry.is_command() => COMMAND_FUEL,
+            true => SIZE_FUEL,
+            false => DEFAULT_FUEL,
+        });
         self.turn.reserve = self.turn.fuel;
         self.instance.set_fuel(0);
     }
@@ -51,10 +56,14 @@ impl Machine<'_> {
         Ok(())
     }
 
+    fn is_for_size(&self) -> bool {
+        self.options.puts_size_first() && !self.turn.is_snapshot
+    }
+
     /// Whether size comes first, and memory already holds far more than baking could ever remove.
     fn is_hopeless(&self) -> bool {
         const SCRATCH_ALLOWANCE: usize = 32 << 10;
-        if self.turn.is_snapshot || !self.options.puts_size_first() {
+        if !self.is_for_size() {
             return false;
         }
         let data = filled(self.module.datas.iter().map(|(_, data)| &data.bytes[..]));

@@ -94,6 +94,23 @@ fn each_limit_is_a_stop_that_names_its_flag() {
 }
 
 #[test]
+fn code_that_a_branch_skips_takes_no_fuel() {
+    let never = "(i32.store (i32.const 4) (i32.const 1))".repeat(2000);
+    let steps = format!(
+        "(loop $step (block $done (block $other (br_table $done $other (i32.load (i32.const 8)))) {never})
+          (call $count) (br_if $step (i32.lt_u (i32.load (i32.const 0)) (i32.const 1000))))"
+    );
+    bake("--fuel 100000", &entry(&steps)).baked(&[Whole]).same("_initialize");
+}
+
+#[test]
+fn a_long_run_whose_result_cannot_pay_is_given_up() {
+    let fills_then_spins =
+        "(drop (memory.grow (i32.const 1))) (memory.fill (i32.const 0) (i32.const 1) (i32.const 99999)) (loop (br 0))";
+    bake("", &entry(fills_then_spins)).baked(&[Nothing]).stops("smaller as code");
+}
+
+#[test]
 fn strict_fails_with_the_cause_the_chain_and_a_remedy() {
     let fields = module(
         r#"(func $_ZN3app5setupEv (call $log (i32.const 1))) (func $init (export "_initialize") (call $_ZN3app5setupEv))"#,
