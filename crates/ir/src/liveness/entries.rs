@@ -2,7 +2,7 @@
 
 use crate::link::SymbolKind;
 use crate::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A function in an active segment.
 #[derive(Clone, Copy)]
@@ -18,6 +18,8 @@ pub(super) struct Entries {
     pub is_call_only: ItemMap<bool>,
     /// The entries of the linker's table. Each is live only if its symbol is.
     pub by_symbol: FxHashMap<SymbolId, Entry>,
+    /// The segment and position of each of those.
+    pub with_symbol: FxHashSet<(ElemId, usize)>,
     /// Marks the segments whose functions are live only as entries.
     pub is_divisible: ItemMap<bool>,
 }
@@ -45,6 +47,7 @@ impl Entries {
                 let entry =
                     |kind: &SymbolKind| if let SymbolKind::Slot(slot) = kind { by_slot.get(slot) } else { None };
                 entries.by_symbol = link.iter().filter_map(|(id, at)| Some((id, *entry(&at.kind)?))).collect();
+                entries.with_symbol = entries.by_symbol.values().map(|entry| (entry.elem, entry.position)).collect();
             }
             let is_divisible = link.is_some() || entries.is_call_only[item];
             elems.iter().for_each(|&elem| entries.is_divisible[Item::Elem(elem)] = is_divisible);

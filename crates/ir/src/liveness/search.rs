@@ -160,8 +160,10 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
         let (module, node) = (self.module, Node::Item(Item::Elem(elem)));
         let (table, _) = module.elems[elem].active.as_ref().expect("only active segments are divisible");
         self.reach(Item::Table(*table), Reason::UsedBy(node));
-        if module.link.as_ref().is_none_or(|link| link.table != Some(*table)) {
-            entries_of(module, elem).for_each(|(_, entry)| self.offer_entry(node, entry));
+        for (_, entry) in entries_of(module, elem) {
+            if !self.entries.with_symbol.contains(&(elem, entry.position)) {
+                self.offer_entry(node, entry);
+            }
         }
     }
 

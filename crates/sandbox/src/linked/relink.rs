@@ -1,7 +1,7 @@
 //! Brings the link facts up to the moment that is baked.
 
-use super::Provenance;
 use super::tags::{Decoder, fragments};
+use super::{Provenance, dead_bytes};
 use crate::pages::Pages;
 use crate::run::{Event, Moment};
 use crate::state::State;
@@ -22,6 +22,7 @@ pub(crate) fn update(module: &mut Module, initial: &State, moments: &[Moment], i
     else {
         return pin_all_that_is_live(module);
     };
+    let has_allocator = !dead_bytes::releases(module).is_empty();
     let Some(link) = &mut module.link else { return };
     let change = Change {
         tags: [&before.tags, &after.tags],
@@ -44,7 +45,10 @@ pub(crate) fn update(module: &mut Module, initial: &State, moments: &[Moment], i
     pointers.sort_unstable();
     pointers.dedup();
 
-    let pinned = pinned(after, last, &decoder, initial.globals != last.state.globals || leaves_values(moments));
+    let stack_top = link.stack_pointer.map_or(0, |global| initial.globals[global].u64());
+    let has_fixed_addresses = !has_allocator || change.reaches_below_heap(link, stack_top, &changed);
+    let holds_heap = has_fixed_addresses || initial.globals != last.state.globals || leaves_values(moments);
+    let pinned = pinned(after, last, &decoder, holds_heap);
     link.pointers = pointers;
     written.into_iter().for_each(|object| link.set_read_only(object, false));
     pinned.into_iter().for_each(|symbol| link.pin(symbol, Pin::StartUp));
@@ -109,6 +113,13 @@ impl Change<'_> {
         let written =
             link.objects().filter(|(_, object)| overlapping(changed, &object.extent).any(|part| self.differs(part)));
         written.map(|(id, _)| id).collect()
+    }
+
+    /// Whether start-up left anything at an address that neither the linker nor the allocator gave out.
+    fn reaches_below_heap(&self, link: &Link, stack_top: u64, changed: &[Range<u64>]) -> bool {
+        let mut gaps = link.gaps();
+        gaps.last_mut().into_iter().for_each(|heap| heap.end = heap.start.max(stack_top));
+        gaps.iter().any(|gap| overlapping(changed, gap).any(|part| self.differs(part)))
     }
 
     /// Adds the pointers in `range` that are not `kept`, and the addresses of those that are plainly no more than that.

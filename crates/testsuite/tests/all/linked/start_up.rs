@@ -86,3 +86,26 @@ fn a_local_at_a_cut_keeps_its_target() {
         (func (export "check") (param i32))"#,
     );
 }
+
+#[test]
+fn what_start_up_writes_at_a_fixed_address_stays() {
+    for (address, allocator) in [(4, "dlfree"), (9000, "unknown")] {
+        check(&format!(
+            r#"(data $bss._gm_ (i32.const 1040) "\00\00\00\00")
+            (func ${allocator} (param i32))
+            (func (export "_initialize") (i32.store (i32.const {address}) (i32.const 77)) (call ${allocator} (i32.const 0)))
+            (func (export "check") (param i32) (call $show (i32.load (i32.const {address}))))"#
+        ));
+    }
+}
+
+#[test]
+fn a_function_that_start_up_adds_to_the_table_stays() {
+    check(
+        r#"(elem (i32.const 100) $linked)
+        (func $linked (call $show (i32.const 1)))
+        (func $added (export "added") (call $show (i32.const 2)))
+        (func (export "_initialize") (drop (i32.const 100)) (table.set (i32.const 5) (ref.func $added)))
+        (func (export "check") (param i32) (call_indirect (i32.const 5)))"#,
+    );
+}
