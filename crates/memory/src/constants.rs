@@ -41,12 +41,9 @@ impl<'a> Constants<'a> {
         Some(access.extend(i64::from_le_bytes(buffer)))
     }
 
-    /// The text at `address`, without its terminator.
-    pub fn string(&self, address: u64) -> Option<Vec<u8>> {
-        let byte = |at: u64| {
-            Some(self.bits(Access { ty: Ty::I32, bytes: 1, signed: false }, &(at..at.checked_add(1)?))? as u8)
-        };
-        (address..).map(byte).take_while(|&byte| byte != Some(0)).collect()
+    pub fn byte(&self, address: u64) -> Option<u8> {
+        self.bits(Access { ty: Ty::I32, bytes: 1, signed: false }, &(address..address.checked_add(1)?))
+            .map(|bits| bits as u8)
     }
 
     /// The bytes that a load reads, if that is from the linker's memory.

@@ -3,10 +3,10 @@
 //! Nearly every candidate fails within a few ops, so this walks the IR: starting an engine would cost far more.
 
 use crate::constants::Constants;
+use crate::scopes::Scopes;
 use ir::link::Link;
 use ir::*;
 use rustc_hash::FxHashMap;
-use std::rc::Rc;
 
 const STEPS_PER_CALL: usize = 1_000_000;
 const STEPS_PER_MODULE: usize = 3_000_000;
@@ -26,13 +26,10 @@ enum Origin {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Value(i64, Origin);
 
-/// For each label, the positions of its opener, of its `else` or else its end, and of its end.
-type Markers = Rc<[[usize; 3]]>;
-
 pub(crate) struct Interpreter<'a> {
     module: &'a Module,
     constants: Option<&'a Constants<'a>>,
-    markers: FxHashMap<FuncId, Markers>,
+    scopes: FxHashMap<FuncId, Scopes>,
     steps: usize,
     step_limit: usize,
     operands: Vec<Value>,
@@ -43,9 +40,9 @@ pub(crate) struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     pub fn new(module: &'a Module, constants: Option<&'a Constants<'a>>) -> Self {
-        let (markers, operands, stack) = Default::default();
+        let (scopes, operands, stack) = Default::default();
         let stack_pointer = Value(STACK_TOP, Origin::Stack);
-        Interpreter { module, constants, markers, steps: 0, step_limit: 0, operands, stack_pointer, stack }
+        Interpreter { module, constants, scopes, steps: 0, step_limit: 0, operands, stack_pointer, stack }
     }
 
     /// The constants that the call leaves, if it is pure and ends soon.
@@ -80,7 +77,7 @@ impl<'a> Interpreter<'a> {
             match op {
                 Op::Block(label) | Op::Loop(label) | Op::If(label) => {
                     if matches!(op, Op::If(_)) && !self.pop_condition()? {
-                        at = self.markers(func)[label][1];
+                        at = self.scopes(func).other_arm(label);
                     }
                     heights[label] = self.operands.len() - usize::from(body.scopes[label].params);
                 }
@@ -104,27 +101,15 @@ impl<'a> Interpreter<'a> {
             if let Some(label) = target {
                 let scope = body.scopes[label];
                 self.operands.drain(heights[label]..self.operands.len() - scope.branch_arity());
-                if label == Label::FUNCTION {
-                    break;
-                }
-                at = self.markers(func)[label][if scope.is_loop { 0 } else { 2 }];
+                at = self.scopes(func).target(label);
             }
             at += 1;
         }
         Some(())
     }
 
-    fn markers(&mut self, func: FuncId) -> &[[usize; 3]] {
-        self.markers.entry(func).or_insert_with(|| {
-            let body = &self.module.bodies[func];
-            let mut markers = vec![[0; 3]; body.scopes.len()];
-            for (at, op) in body.code.iter().enumerate().rev() {
-                op.closes().into_iter().for_each(|label| markers[label] = [at; 3]);
-                op.divides().into_iter().for_each(|label| markers[label][1] = at);
-                op.opens().into_iter().for_each(|label| markers[label][0] = at);
-            }
-            markers.into()
-        })
+    fn scopes(&mut self, func: FuncId) -> &Scopes {
+        self.scopes.entry(func).or_insert_with(|| Scopes::of(&self.module.bodies[func]))
     }
 
     fn pop_number(&mut self) -> Option<i64> {

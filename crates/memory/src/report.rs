@@ -1,5 +1,7 @@
 //! What seeing through memory removed, or might have.
 
+use ir::link::SymbolKind;
+use ir::liveness::Liveness;
 use ir::{FuncId, Item, Module};
 use serde::Serialize;
 
@@ -14,9 +16,9 @@ pub struct Report {
     pub used_relocations: bool,
     /// Why the input's relocations were ignored, if they were.
     pub ignored_relocations: Option<String>,
-    /// The entries that left the function table.
+    /// The table slots whose index nothing live takes.
     pub removed_table_slots: usize,
-    /// The bytes that left the data segments.
+    /// The sizes of the dead data objects, added up.
     pub removed_data_bytes: usize,
     /// Without relocations, the share of the code that only the function table keeps, if that is large.
     pub percent_kept_by_table: Option<usize>,
@@ -35,25 +37,26 @@ impl Report {
         ignored.chain(self.percent_kept_by_table.map(hint))
     }
 
-    /// Holds the totals that [`Report::after`] subtracts from.
-    pub(crate) fn before(module: &Module) -> Report {
-        Report {
-            used_relocations: module.link.is_some(),
-            ignored_relocations: module.ignored_relocations.as_ref().map(ToString::to_string),
-            removed_table_slots: module.elems.iter().map(|(_, elem)| elem.items.len()).sum(),
-            removed_data_bytes: module.datas.iter().map(|(_, data)| data.bytes.len()).sum(),
-            percent_kept_by_table: None,
+    pub(crate) fn of(module: &Module) -> Report {
+        let ignored_relocations = module.ignored_relocations.as_ref().map(ToString::to_string);
+        let Some(link) = &module.link else {
+            return Report {
+                ignored_relocations,
+                percent_kept_by_table: percent_kept_by_table(module),
+                ..Report::default()
+            };
+        };
+        let (liveness, mut report) = (Liveness::of(module), Report { used_relocations: true, ..Report::default() });
+        for (_, symbol) in link.iter().filter(|&(id, _)| !liveness.is_live(id)) {
+            match &symbol.kind {
+                SymbolKind::Object(object) => {
+                    report.removed_data_bytes += (object.extent.end - object.extent.start) as usize
+                }
+                SymbolKind::Slot(_) => report.removed_table_slots += 1,
+                SymbolKind::Heap => {}
+            }
         }
-    }
-
-    pub(crate) fn after(self, module: &Module) -> Report {
-        let left = Report::before(module);
-        Report {
-            removed_table_slots: self.removed_table_slots.saturating_sub(left.removed_table_slots),
-            removed_data_bytes: self.removed_data_bytes.saturating_sub(left.removed_data_bytes),
-            percent_kept_by_table: (!self.used_relocations).then(|| percent_kept_by_table(module)).flatten(),
-            ..self
-        }
+        report
     }
 }
 

@@ -28,6 +28,7 @@ pub(crate) fn constants<'a>(module: &Module, link: &'a Link, image: Image) -> Co
         let first = mentions.fixed_loads.partition_point(|&address| address < object.extent.start);
         is_private
             && link.symbols[id].pin.is_none()
+            && link.pointers_in(&object.extent).iter().all(|pointer| pointer.target != id)
             && mentions.fixed_loads.get(first).is_some_and(|at| object.extent.contains(at))
     };
     let (mut candidates, others): (Vec<_>, Vec<_>) = writable().partition(|&(id, object)| is_worth_tracing(id, object));

@@ -34,11 +34,14 @@ pub(crate) fn releases(module: &Module) -> Vec<(FuncId, Release)> {
         let (word, params) =
             (ValType::from(module.memories[Link::MEMORY].index_ty()), module.signature_of(func).params());
         // The allocator's state comes first, unless the compiler has made it a constant.
-        module.is_defined(func)
-            && params.iter().all(|&ty| ty == word)
-            && params.len().wrapping_sub(1 + release as usize) < 2
+        params.iter().all(|&ty| ty == word) && params.len().wrapping_sub(1 + release as usize) < 2
     };
-    link.functions.iter().filter_map(|(name, func)| Some((*func, release(name)?))).filter(fits).collect()
+    link.functions
+        .iter()
+        .filter(|(_, func)| module.is_defined(*func))
+        .filter_map(|(name, func)| Some((*func, release(name)?)))
+        .filter(fits)
+        .collect()
 }
 
 /// Emits the code that clears the payload and its tags, at the start of a function with this many parameters.
