@@ -38,7 +38,7 @@ impl Metric {
 
 const GZIP_FRAME: u64 = 18;
 const GZIP_WINDOW: usize = 32 << 10;
-const GZIP_PIECE: usize = 64 << 10;
+const GZIP_PIECE: usize = 128 << 10;
 
 /// The size of a stream whose pieces are deflated in parallel, each with the window that precedes it.
 fn gzip_size(bytes: &[u8]) -> u64 {
