@@ -103,3 +103,11 @@ for (const [name, source, build] of BUILDS) {
     console.log(`${name}, trap ${trap}: ${now[0]}`);
   }
 }
+
+// LLVM 19's tools crash on a linked module that has both DWARF and relocations, so only this output is looked at.
+compile(c, input, ["-O0", "-g"], ["-Wl,--emit-relocs"]);
+run(tool, input, "-g", "-o", output);
+run("llvm-dwarfdump-19", "--verify", output);
+/** @param {string} variable */
+const isLocated = (variable) => run("llvm-dwarfdump-19", `--name=${variable}`, output).includes("DW_AT_location");
+assert.deepEqual(["squares", "offsets"].map(isLocated), [true, false], "only live data has a location");

@@ -8,9 +8,11 @@ struct reading {
 };
 
 static int squares[16];
+// Only start-up reads this.
+int offsets[4] = {1, 2, 3, 4};
 
 __attribute__((constructor)) static void fill_squares(void) {
-  for (int i = 0; i < 16; i++) squares[i] = i * i;
+  for (int i = 0; i < 16; i++) squares[i] = i * i + offsets[i % 4];
 }
 
 static int mean(const struct reading *reading) {

@@ -15,7 +15,9 @@ pub use source_map::{SourceMap, SourceMapError};
 
 use address_map::AddressMap;
 use binary::Rewritten;
+use ir::liveness::Liveness;
 use std::fmt::Display;
+use std::ops::Range;
 use wasm_encoder::{CustomSection, Section, SectionId};
 
 /// What to carry over.
@@ -26,6 +28,10 @@ pub struct Wanted<'a> {
     branch_hints: bool,
     source_map: Option<&'a SourceMap>,
 }
+
+/// The ranges of memory, in order, whose contents the output may lack.
+#[derive(Default)]
+pub struct DeadData(Vec<Range<u64>>);
 
 /// A module with its descriptions in place.
 pub struct Described {
@@ -61,8 +67,14 @@ impl Wanted<'_> {
         self.source_map.is_some() || size::sections(input).any(|it| self.includes(it.name) && describes_code(&it))
     }
 
+    /// To be asked just before the link facts are forgotten.
+    pub fn dead_data(self, module: &ir::Module) -> DeadData {
+        let link = module.link.as_ref().filter(|_| self.dwarf);
+        DeadData(link.map_or(Vec::new(), |link| ir::link::complement(Liveness::of(module).extents(link))))
+    }
+
     /// Describes `output`, which was written from `module`, which was read from `input`.
-    pub fn describe(self, input: &[u8], module: &ir::Module, output: ir::Encoded) -> Described {
+    pub fn describe(self, input: &[u8], module: &ir::Module, dead_data: &DeadData, output: ir::Encoded) -> Described {
         let mut notes = Vec::new();
         if !self.needs_origins(input) {
             return Described { bytes: output.bytes, source_map: None, notes };
@@ -71,7 +83,7 @@ impl Wanted<'_> {
         let addresses = AddressMap::new(&rewritten);
         let hints = or_note(self.branch_hints.then(|| branch_hints::rewrite(&rewritten)), "branch hints", &mut notes);
         let mut names = or_note(self.names.then(|| local_names::rewrite(&rewritten)), "local names", &mut notes);
-        let dwarf = or_note(self.dwarf.then(|| dwarf::rewrite(&rewritten, &addresses)), "DWARF", &mut notes);
+        let dwarf = or_note(self.dwarf.then(|| dwarf::rewrite(&rewritten, &addresses, dead_data)), "DWARF", &mut notes);
 
         let mut bytes = wasm_encoder::Module::HEADER.to_vec();
         for section in size::sections(&output.bytes) {

@@ -44,12 +44,21 @@ struct Run<'a> {
     report: Report,
     symbols: Option<Symbols>,
     source_map: Option<String>,
+    dead_data: debug::DeadData,
 }
 
 impl<'a> Run<'a> {
     fn new(options: &'a Options, tracker: Tracker<'a>) -> Run<'a> {
         let symbols = options.symbol_map.then(Symbols::default);
-        Run { options, tracker, module: Module::default(), report: Report::default(), symbols, source_map: None }
+        Run {
+            options,
+            tracker,
+            module: Module::default(),
+            report: Report::default(),
+            symbols,
+            source_map: None,
+            dead_data: Default::default(),
+        }
     }
 
     fn catching_panics(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
@@ -122,13 +131,16 @@ impl<'a> Run<'a> {
         if let (Some(symbols), Some(_)) = (&mut self.symbols, &self.module.link) {
             symbols.record_uses(&self.module);
         }
+        if self.module.link.is_some() {
+            self.dead_data = self.options.wanted_descriptions().dead_data(&self.module);
+        }
         self.module.forget_link();
     }
 
     fn write(&mut self, input: &[u8]) -> Vec<u8> {
         let encoded = ir::write(&self.module, ir::WriteOptions { names: self.options.debug_info });
         self.symbols.iter_mut().for_each(|symbols| symbols.record_output(&self.module, &encoded));
-        let described = self.options.wanted_descriptions().describe(input, &self.module, encoded);
+        let described = self.options.wanted_descriptions().describe(input, &self.module, &self.dead_data, encoded);
         self.module = Module::default();
         self.source_map = described.source_map;
         self.report.notes.extend(described.notes);

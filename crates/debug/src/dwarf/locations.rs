@@ -1,6 +1,7 @@
 //! Where variables are. A location that may no longer be right is left out, which debuggers show as optimized out.
 
 use super::{Reader, Scope, Unit, constant, data_address, linked};
+use crate::DeadData;
 use crate::address_map::AddressMap;
 use crate::binary::{Address, Rewritten};
 use crate::locals::{Holding, OldLocal, holdings};
@@ -12,6 +13,7 @@ use std::ops::Range;
 pub(super) struct Locations<'a> {
     rewritten: &'a Rewritten<'a>,
     addresses: &'a AddressMap,
+    dead_data: &'a DeadData,
     holdings: FxHashMap<OldLocal, Vec<Holding>>,
 }
 
@@ -27,8 +29,8 @@ enum Base<'a> {
 }
 
 impl<'a> Locations<'a> {
-    pub fn new(rewritten: &'a Rewritten, addresses: &'a AddressMap) -> Locations<'a> {
-        Locations { rewritten, addresses, holdings: holdings(rewritten) }
+    pub fn new(rewritten: &'a Rewritten, addresses: &'a AddressMap, dead_data: &'a DeadData) -> Locations<'a> {
+        Locations { rewritten, addresses, dead_data, holdings: holdings(rewritten) }
     }
 
     pub fn is_in(attribute: &Attribute<Reader>) -> bool {
@@ -70,10 +72,16 @@ impl<'a> Locations<'a> {
         expression: Expression<Reader<'i>>,
     ) -> ConvertResult<Option<write::Expression>> {
         Ok(match base(expression, unit.read_unit.encoding())? {
-            Base::Unchanged => unit.convert_expression(unit.read_unit, expression, &data_address).ok(),
+            Base::Unchanged => unit.convert_expression(unit.read_unit, expression, &|at| self.live_address(at)).ok(),
             Base::Global(old, rest) => self.rewritten.globals.get(&old).map(|&index| based_on(GLOBAL, index, rest)),
             Base::Local(..) | Base::Lost => None,
         })
+    }
+
+    fn live_address(&self, address: u64) -> Option<write::Address> {
+        let DeadData(dead) = self.dead_data;
+        let next = dead.get(dead.partition_point(|range| range.end <= address));
+        data_address(address).filter(|_| next.is_none_or(|range| address < range.start))
     }
 
     /// Adds what holds for the code that was in `old`.

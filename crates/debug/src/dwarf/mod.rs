@@ -6,6 +6,7 @@
 mod lines;
 mod locations;
 
+use crate::DeadData;
 use crate::address_map::AddressMap;
 use crate::binary::{Address, Rewritten};
 use gimli::write::{self, AttributeValue, ConvertError, ConvertResult, EndianVec, Sections, UnitEntryId};
@@ -20,13 +21,17 @@ type Unit<'u, 'a> = write::ConvertUnit<'u, Reader<'a>>;
 type Entry<'u, 'a> = write::ConvertUnitEntry<'u, Reader<'a>>;
 
 /// The new sections by name. The optional indexes, such as `.debug_aranges` and `.debug_names`, are not among them.
-pub(crate) fn rewrite(rewritten: &Rewritten, addresses: &AddressMap) -> ConvertResult<Vec<(&'static str, Vec<u8>)>> {
+pub(crate) fn rewrite(
+    rewritten: &Rewritten,
+    addresses: &AddressMap,
+    dead_data: &DeadData,
+) -> ConvertResult<Vec<(&'static str, Vec<u8>)>> {
     if rewritten.input.custom(MAIN_SECTION).is_none() {
         return Ok(Vec::new());
     }
     let load = |id: gimli::SectionId| Reader::new(rewritten.input.custom(id.name()).unwrap_or_default(), LittleEndian);
     let old = gimli::Dwarf::load(|id| gimli::Result::Ok(load(id)))?;
-    let converter = Converter { addresses, locations: Locations::new(rewritten, addresses) };
+    let converter = Converter { addresses, locations: Locations::new(rewritten, addresses, dead_data) };
 
     let (mut new, mut sections) = (write::Dwarf::new(), Sections::new(EndianVec::new(LittleEndian)));
     let mut units = new.convert(&old)?;
