@@ -128,7 +128,9 @@ fn splice(body: &mut Body, source: &Body, params: usize, frame: Scope, may_repea
     for (at, &op) in source.code.iter().enumerate() {
         let mut op = if op == Op::Return { Op::Br(exit) } else { body.adopt(source, &mut labels, op) };
         op.local_mut().into_iter().for_each(|local| *local = moved(local.index()));
-        body.code.push_from(op, source.code.origin(at));
+        // A stack trace loses one of two frames here, and a wrapper's says less than its caller's.
+        let is_wrapped_call = op.callee().is_some() && source.code.len() <= TINY;
+        body.code.push_from(op, if is_wrapped_call { call } else { source.code.origin(at) });
     }
     body.code.push_from(Op::End(exit), call);
 }
