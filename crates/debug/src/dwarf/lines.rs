@@ -16,7 +16,7 @@ pub(super) fn convert(unit: &mut Unit, addresses: &AddressMap) -> ConvertResult<
         let address = |row: &LineRow| start.saturating_add(row.address_offset);
         let ends = sequence.rows.iter().skip(1).map(address).chain([end]);
         for (row, end) in sequence.rows.iter().zip(ends).filter(|_| linked(start..end).is_some()) {
-            pieces.extend(addresses.ranges([address(row)..end]).into_iter().map(|range| (range, *row)));
+            pieces.extend(addresses.ranges(Some(address(row)..end)).into_iter().map(|range| (range, *row)));
         }
     }
     pieces.sort_by_key(|(range, _)| range.start);

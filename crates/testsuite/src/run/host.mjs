@@ -166,6 +166,6 @@ for await (const line of createInterface({ input: process.stdin })) {
   /** @type {Request} */
   const request = JSON.parse(line);
   const before = transcribe(request, request.input, INPUT_TIMEOUT_MS);
-  const isFinite = before.Ok?.at(-1) !== request.exhausted;
-  console.log(JSON.stringify([before, isFinite ? transcribe(request, request.output, OUTPUT_TIMEOUT_MS) : before]));
+  const hasEnded = before.Ok?.at(-1) !== request.exhausted;
+  console.log(JSON.stringify([before, hasEnded ? transcribe(request, request.output, OUTPUT_TIMEOUT_MS) : before]));
 }
