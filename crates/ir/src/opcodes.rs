@@ -11,7 +11,7 @@ macro_rules! opcodes {
         load { $($load:ident($load_ty:ident, $load_bytes:literal, $signed:literal),)* }
         store { $($store:ident($store_ty:ident, $store_bytes:literal),)* }
     ) => {
-        #[inline]
+        #[inline(always)]
         pub(crate) fn decode_scalar(operator: &Operator) -> Option<Op> {
             Some(match operator {
                 $(Operator::$unary => Op::Unary($unary_ty, $unop $(($to))?),)*

@@ -3,7 +3,10 @@
 use crate::opaque::proposal;
 use crate::opcodes::decode_scalar;
 use crate::*;
-use wasmparser::{Catch, FuncValidator, FunctionBody, Operator, OperatorsReader, Result, ValidatorResources};
+use wasmparser::{
+    Catch, FuncValidator, FunctionBody, Operator, OperatorsReader, Result, ValidatorResources, VisitOperator,
+    VisitSimdOperator,
+};
 
 /// A body whose `Opaque` ops still index its own list, since the module's cannot grow in parallel.
 pub(crate) struct Converted {
@@ -21,9 +24,14 @@ pub(crate) struct BodyReader<'a> {
 
 struct Conversion<'a> {
     reader: &'a BodyReader<'a>,
+    validator: &'a mut FuncValidator<ValidatorResources>,
     out: Converted,
     /// The open scopes, outermost first.
     open: Vec<Label>,
+    /// Where the current operator is in the input.
+    offset: u64,
+    /// After a terminator, the number of open scopes in the validator at which code is reachable again.
+    dead_until: Option<u32>,
 }
 
 impl BodyReader<'_> {
@@ -38,24 +46,13 @@ impl BodyReader<'_> {
         }
         body.code = Code::with_capacity(source.as_bytes().len() / 2);
         let out = Converted { body, opaques: Vec::new(), features: Features::empty() };
-        let mut conversion = Conversion { reader: self, out, open: vec![Label::FUNCTION] };
+        let open = vec![Label::FUNCTION];
+        let mut conversion = Conversion { reader: self, validator, out, open, offset: 0, dead_until: None };
 
         let mut operators = OperatorsReader::new(locals.get_binary_reader());
-        // After a terminator, the validator's depth at which code is reachable again.
-        let mut dead_until = None;
         while !operators.eof() {
-            let (operator, offset) = operators.read_with_offset()?;
-            let depth = validator.control_stack_height();
-            validator.op(offset, &operator)?;
-            conversion.out.features |= proposal(&operator);
-            if dead_until.is_some_and(|until| until < depth || !ends_arm(&operator)) {
-                continue;
-            }
-            let op = conversion.convert(operator, validator)?;
-            dead_until = op.is_terminator().then_some(depth);
-            if !matches!(op, Op::Nop | Op::End(Label::FUNCTION)) {
-                conversion.out.body.code.push_from(op, self.options.origins.then_some(offset as u32));
-            }
+            conversion.offset = operators.original_position();
+            operators.visit_operator(&mut conversion)??;
         }
         operators.finish()?;
         conversion.out.body.code.shrink_to_fit();
@@ -63,12 +60,68 @@ impl BodyReader<'_> {
     }
 }
 
+/// Each method validates its operator and converts it. The frequent ones get a copy of the conversion that is made for
+/// them, which saves a jump that cannot be predicted for each `match` in it.
+macro_rules! visit {
+    ($(@$proposal:ident $name:ident $({ $($field:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {$(
+        fn $visit(&mut self $($(, $field: $ty)*)?) -> Result<()> {
+            let depth = self.validator.control_stack_height();
+            self.validator.simd_visitor(self.offset).$visit($($($field.clone()),*)?)?;
+            add!($name)(self, Operator::$name $({ $($field),* })?, depth)
+        }
+    )*};
+}
+
+#[rustfmt::skip]
+macro_rules! add {
+    (LocalGet) => { Self::add }; (LocalSet) => { Self::add }; (LocalTee) => { Self::add }; (I32Const) => { Self::add };
+    (I64Const) => { Self::add }; (I32Add) => { Self::add }; (I32Load) => { Self::add }; (I32Store) => { Self::add };
+    (I64Load) => { Self::add }; (I64Store) => { Self::add }; (Call) => { Self::add }; (BrIf) => { Self::add };
+    (Block) => { Self::add }; (End) => { Self::add };
+    ($other:ident) => { Self::add_any };
+}
+
+impl<'a> VisitOperator<'a> for Conversion<'_> {
+    type Output = Result<()>;
+
+    fn simd_visitor(&mut self) -> Option<&mut dyn VisitSimdOperator<'a, Output = Result<()>>> {
+        Some(self)
+    }
+
+    wasmparser::for_each_visit_operator!(visit);
+}
+
+impl VisitSimdOperator<'_> for Conversion<'_> {
+    wasmparser::for_each_visit_simd_operator!(visit);
+}
+
+#[inline]
 fn ends_arm(operator: &Operator) -> bool {
     use Operator::*;
     matches!(operator, End | Else | Catch { .. } | CatchAll | Delegate { .. })
 }
 
 impl Conversion<'_> {
+    #[inline(never)]
+    fn add_any(&mut self, operator: Operator, depth: u32) -> Result<()> {
+        self.out.features |= proposal(&operator);
+        self.add(operator, depth)
+    }
+
+    /// The validator has just accepted `operator`, before which it had `depth` open scopes.
+    #[inline(always)]
+    fn add(&mut self, operator: Operator, depth: u32) -> Result<()> {
+        if self.dead_until.is_some_and(|until| until < depth || !ends_arm(&operator)) {
+            return Ok(());
+        }
+        let op = self.convert(operator)?;
+        self.dead_until = op.is_terminator().then_some(depth);
+        if !matches!(op, Op::Nop | Op::End(Label::FUNCTION)) {
+            self.out.body.code.push_from(op, self.reader.options.origins.then_some(self.offset as u32));
+        }
+        Ok(())
+    }
+
     fn label(&self, depth: u32) -> Label {
         self.open[self.open.len() - 1 - depth as usize]
     }
@@ -112,9 +165,8 @@ impl Conversion<'_> {
         Handler { tag, passes_ref, target: self.label(depth) }
     }
 
-    /// `validator` has just accepted `operator`.
-    #[inline]
-    fn convert(&mut self, operator: Operator, validator: &mut FuncValidator<ValidatorResources>) -> Result<Op> {
+    #[inline(always)]
+    fn convert(&mut self, operator: Operator) -> Result<Op> {
         use Operator as O;
         Ok(match operator {
             O::Nop => Op::Nop,
@@ -181,11 +233,15 @@ impl Conversion<'_> {
             O::MemoryCopy { dst_mem, src_mem } => Op::MemoryCopy(MemoryId(dst_mem), MemoryId(src_mem)),
             O::MemoryInit { data_index, mem } => Op::MemoryInit(DataId(data_index), MemoryId(mem)),
             O::DataDrop { data_index } => Op::DataDrop(DataId(data_index)),
-            _ => decode_scalar(&operator).unwrap_or_else(|| self.opaque(operator, validator)),
+            _ => match decode_scalar(&operator) {
+                Some(op) => op,
+                None => self.opaque(operator),
+            },
         })
     }
 
-    fn opaque(&mut self, operator: Operator, validator: &mut FuncValidator<ValidatorResources>) -> Op {
+    fn opaque(&mut self, operator: Operator) -> Op {
+        let validator = &mut *self.validator;
         let (pops, pushes) = operator.operator_arity(&validator.visitor(0)).expect("the operator is valid");
         let result = validator.get_operand_type(0).flatten().filter(|ty| pushes == 1 && !ty.is_reference_type());
         self.out.opaques.push(Opaque::new(operator, (pops as usize, pushes as usize), result));

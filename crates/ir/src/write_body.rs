@@ -49,7 +49,7 @@ pub(crate) fn write_body(module: &Module, func: FuncId, body: &Body, indices: &I
             }
             _ => {}
         }
-        writer.instruction(op).encode(&mut out.bytes);
+        writer.write(op, &mut out.bytes);
     }
     Instruction::End.encode(&mut out.bytes);
     out
@@ -84,6 +84,32 @@ impl<'a> BodyWriter<'a> {
         valid(self.mapped().ref_type(ty))
     }
 
+    /// Most ops are one of a few, which are far quicker without the detour through an [`Instruction`].
+    #[inline]
+    fn write(&mut self, op: Op, out: &mut Vec<u8>) {
+        let (opcode, index) = match op {
+            Op::Br(label) => (0x0C, self.depth(label)),
+            Op::BrIf(label) => (0x0D, self.depth(label)),
+            Op::Call(func) => (0x10, self.indices[Item::Func(func)]),
+            Op::LocalGet(local) => (0x20, local.0),
+            Op::LocalSet(local) => (0x21, local.0),
+            Op::LocalTee(local) => (0x22, local.0),
+            Op::GlobalGet(global) => (0x23, self.indices[Item::Global(global)]),
+            Op::GlobalSet(global) => (0x24, self.indices[Item::Global(global)]),
+            Op::Const(ty, bits) | Op::Address(ty, bits, _) if ty.is_int() => {
+                out.push(if ty == Ty::I32 { 0x41 } else { 0x42 });
+                return push_leb(out, ty.wrap(bits), -0x40..0x40);
+            }
+            Op::End(_) => {
+                self.level -= 1;
+                return out.push(0x0B);
+            }
+            _ => return self.instruction(op).encode(out),
+        };
+        out.push(opcode);
+        push_leb(out, index.into(), 0..0x80);
+    }
+
     #[inline]
     fn instruction(&mut self, op: Op) -> Instruction<'a> {
         use Instruction as I;
@@ -99,12 +125,6 @@ impl<'a> BodyWriter<'a> {
             Op::Loop(label) => I::Loop(self.open(label)),
             Op::If(label) => I::If(self.open(label)),
             Op::Else(_) => I::Else,
-            Op::End(_) => {
-                self.level -= 1;
-                I::End
-            }
-            Op::Br(label) => I::Br(self.depth(label)),
-            Op::BrIf(label) => I::BrIf(self.depth(label)),
             Op::BrTable(id) => {
                 let (default, cases) = self.body.jump_tables[id].split_last().expect("a jump table has a default");
                 I::BrTable(cases.iter().map(|&case| self.depth(case)).collect(), self.depth(*default))
@@ -136,7 +156,6 @@ impl<'a> BodyWriter<'a> {
             Op::Throw(tag) => I::Throw(indices[Item::Tag(tag)]),
             Op::ThrowRef => I::ThrowRef,
             Op::Rethrow(label) => I::Rethrow(self.depth(label)),
-            Op::Call(id) => I::Call(func(id)),
             Op::CallIndirect(of, from) => I::CallIndirect { type_index: ty(of), table_index: table(from) },
             Op::CallRef(of) => I::CallRef(ty(of)),
             Op::ReturnCall(id) => I::ReturnCall(func(id)),
@@ -145,17 +164,8 @@ impl<'a> BodyWriter<'a> {
             Op::Drop => I::Drop,
             Op::Select(None) => I::Select,
             Op::Select(Some(ty)) => I::TypedSelect(valid(self.mapped().val_type(ty))),
-            Op::LocalGet(local) => I::LocalGet(local.0),
-            Op::LocalSet(local) => I::LocalSet(local.0),
-            Op::LocalTee(local) => I::LocalTee(local.0),
-            Op::GlobalGet(global) => I::GlobalGet(indices[Item::Global(global)]),
-            Op::GlobalSet(global) => I::GlobalSet(indices[Item::Global(global)]),
-            Op::Const(ty, bits) | Op::Address(ty, bits, _) => match ty {
-                Ty::I32 => I::I32Const(bits as i32),
-                Ty::I64 => I::I64Const(bits),
-                Ty::F32 => I::F32Const(Ieee32::new(bits as u32)),
-                Ty::F64 => I::F64Const(Ieee64::new(bits as u64)),
-            },
+            Op::Const(Ty::F32, bits) => I::F32Const(Ieee32::new(bits as u32)),
+            Op::Const(_, bits) => I::F64Const(Ieee64::new(bits as u64)),
             Op::RefNull(ty) => I::RefNull(valid(self.mapped().heap_type(ty))),
             Op::RefFunc(id) => I::RefFunc(func(id)),
             Op::MemorySize(id) => I::MemorySize(memory(id)),
@@ -173,6 +183,26 @@ impl<'a> BodyWriter<'a> {
                     ordering: None,
                 })
             }
+            Op::Br(_)
+            | Op::BrIf(_)
+            | Op::Call(_)
+            | Op::LocalGet(_)
+            | Op::LocalSet(_)
+            | Op::LocalTee(_)
+            | Op::GlobalGet(_)
+            | Op::GlobalSet(_)
+            | Op::Address(..)
+            | Op::End(_) => unreachable!("{op:?} is written directly"),
         }
     }
+}
+
+/// `last` is what the final byte can hold, which is where signed and unsigned numbers differ.
+#[inline]
+fn push_leb(out: &mut Vec<u8>, mut value: i64, last: std::ops::Range<i64>) {
+    while !last.contains(&value) {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8 & 0x7F);
 }
