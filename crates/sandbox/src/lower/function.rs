@@ -1,17 +1,15 @@
-//! Rewrites one function so that wasmi can run it, and so that it stops at whatever the build cannot know.
+//! Rewrites one function, adding the code by which the machine follows it.
 
 use super::Lowering;
-use super::decode::{Atomic, Decoded, Span, TableOp};
 use super::exceptions::Handlers;
-use super::layout::{Request, WRITTEN, lowered};
+use super::layout::{Request, lowered};
 use super::metering;
-use super::sites::{Site, is_call};
+use super::sites::Site;
 use crate::linked::shadow::Shadow;
-use crate::value::Value;
 use ir::*;
 use std::sync::Arc;
 
-const I32: ValType = ValType::I32;
+pub(super) const I32: ValType = ValType::I32;
 
 pub(super) struct Rewriter<'a> {
     pub shared: &'a Lowering<'a>,
@@ -21,7 +19,7 @@ pub(super) struct Rewriter<'a> {
     pub handlers: Handlers,
     pub shadow: Option<Shadow<'a>>,
     /// Where this frame is in the chain.
-    chain_top: Local,
+    pub chain_top: Local,
     scratch: Vec<Local>,
 }
 
@@ -62,8 +60,9 @@ impl<'a> Rewriter<'a> {
         rewriter.out
     }
 
+    #[inline]
     pub fn emit<const N: usize>(&mut self, ops: [Op; N]) {
-        self.out.code.extend(ops);
+        ops.into_iter().for_each(|op| self.out.code.push(op));
     }
 
     /// Emits `then` to run if the operand is not zero.
@@ -101,7 +100,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Like [`Self::ask`], with the values of `locals` for operands and no answers.
-    fn show(&mut self, request: Request, locals: &[Local]) {
+    pub fn show(&mut self, request: Request, locals: &[Local]) {
         for &local in locals.iter().rev() {
             self.emit([Op::LocalGet(local), Op::Call(self.shared.layout.keep(self.out.locals[local]))]);
         }
@@ -142,189 +141,33 @@ impl<'a> Rewriter<'a> {
             self.emit([Op::GlobalGet(trace_next), Op::LocalSet(is_traced), Op::i32(0), Op::GlobalSet(trace_next)]);
         }
         self.begin_function();
-        let mut sites = sites.iter().zip(0..).peekable();
-        let mut regions = metering::regions(self.shared.module, self.source, &mut self.out).into_iter().peekable();
+        let regions = metering::regions(self.shared.module, self.source, &mut self.out);
+        let (mut region, mut site) = (0, 0);
         for (at, &op) in self.source.code.iter().enumerate() {
-            while let Some((_, marker)) = regions.next_if(|&(position, _)| position == at) {
+            while let Some(&(_, marker)) = regions.get(region).filter(|(position, _)| *position == at) {
                 self.emit([marker]);
+                region += 1;
             }
-            if let Some((site, index)) = sites.next_if(|(site, _)| site.at == at) {
-                let stack = self.spill(&site.stack.iter().map(|operand| operand.ty.into()).collect::<Vec<_>>());
-                self.emit([Op::LocalGet(is_traced)]);
-                self.when(|this| {
-                    this.keep_tags(site);
-                    this.show(Request::Site(index), &[&site.locals[..], &stack].concat())
-                });
-                self.reload(&stack);
+            if sites.get(site).is_some_and(|site| site.at == at) {
+                self.report_site(&sites[site], site as u32, is_traced);
+                site += 1;
             }
             self.follow_before(op);
             self.op(at as u32, op);
             self.follow_after(op);
         }
-        self.out.code.extend(regions.map(|(_, end)| end));
+        self.out.code.extend(regions[region..].iter().map(|&(_, end)| end));
         self.end_following();
         self.end_function();
     }
 
-    #[inline]
-    fn op(&mut self, at: u32, op: Op) {
-        use Op::*;
-        let (module, world) = (self.shared.module, self.shared.world);
-        let index_ty = |memory: MemoryId| ValType::from(module.memories[memory].index_ty());
-        match op {
-            LocalGet(_) | LocalSet(_) | LocalTee(_) | Const(..) | Address(..) | Unary(..) | Binary(..) => {
-                self.out.code.push(op)
-            }
-            _ if self.shared.obstacle(op).is_some() => self.stop(at),
-            Load(access, to) | Store(access, to) if world.tracks(to.memory()) => {
-                let span = Span { memory: to.memory(), offset: to.offset.into(), bytes: access.bytes };
-                let is_store = matches!(op, Store(..));
-                self.tracked_access(at, op, span, is_store.then_some(access.ty.into()), is_store)
-            }
-            GlobalGet(global) | GlobalSet(global) => self.global(at, op, global),
-            MemorySize(memory) => self.ask(Request::Op(at), &[], &[index_ty(memory)]),
-            MemoryGrow(memory) => self.ask(Request::Op(at), &[index_ty(memory)], &[index_ty(memory)]),
-            MemoryFill(memory) if world.tracks(memory) => {
-                self.checked(at, op, &[index_ty(memory), I32, index_ty(memory)])
-            }
-            MemoryCopy(to, from) if world.tracks(to) || world.tracks(from) => {
-                self.checked(at, op, &[index_ty(to), index_ty(from), narrower(index_ty(to), index_ty(from))])
-            }
-            MemoryInit(_, memory) => self.ask(Request::Op(at), &[index_ty(memory), I32, I32], &[]),
-            DataDrop(_) => self.ask(Request::Op(at), &[], &[]),
-            RefNull(_) => self.emit([Op::i32(0)]),
-            RefFunc(func) => self.emit([Op::i32(Value::of_func(func).0 as i32)]),
-            Select(_) => self.emit([Select(None)]),
-            BrOnNull(label) => {
-                let reference = self.spill(&[I32])[0];
-                self.emit([LocalGet(reference), Unary(Ty::I32, UnOp::Eqz), BrIf(label), LocalGet(reference)]);
-            }
-            BrOnNonNull(label) => {
-                let reference = self.spill(&[I32])[0];
-                self.emit([LocalGet(reference), LocalGet(reference), BrIf(label), Drop]);
-            }
-            Opaque(id) => self.opaque(at, id),
-            _ if is_call(op) => self.call(at, op),
-            _ => self.control(at, op),
-        }
+    fn report_site(&mut self, site: &Site, index: u32, is_traced: Local) {
+        let stack = self.spill(&site.stack.iter().map(|operand| operand.ty.into()).collect::<Vec<_>>());
+        self.emit([Op::LocalGet(is_traced)]);
+        self.when(|this| {
+            this.keep_tags(site);
+            this.show(Request::Site(index), &[&site.locals[..], &stack].concat())
+        });
+        self.reload(&stack);
     }
-
-    /// Shows the machine the operands, and then runs `op`.
-    fn checked(&mut self, at: u32, op: Op, operands: &[ValType]) {
-        let operands = self.spill(operands);
-        self.show(Request::Op(at), &operands);
-        self.reload(&operands);
-        self.emit([op]);
-    }
-
-    fn global(&mut self, at: u32, op: Op, global: GlobalId) {
-        if let Ok(position) = self.shared.world.host_settable.binary_search(&global) {
-            let is_written = self.shared.layout.is_written(position);
-            if let Op::GlobalSet(_) = op {
-                self.emit([Op::i32(WRITTEN), Op::GlobalSet(is_written)]);
-            } else {
-                self.emit([Op::GlobalGet(is_written), Op::Unary(Ty::I32, UnOp::Eqz)]);
-                self.when(|this| this.stop(at));
-            }
-        }
-        self.emit([op]);
-    }
-
-    fn call(&mut self, at: u32, op: Op) {
-        let layout = self.shared.layout;
-        if let Op::CallIndirect(ty, table) | Op::ReturnCallIndirect(ty, table) = op
-            && self.shared.is_ambiguous[ty]
-        {
-            self.checked(at, Op::Nop, &[self.table_index_ty(table)]);
-        }
-        if op.is_tail_call() {
-            self.emit([Op::LocalGet(self.chain_top), Op::i32(-4), Op::Binary(Ty::I32, BinOp::Add)]);
-            self.emit([Op::GlobalSet(layout.chain_top)]);
-        }
-        self.emit([match op {
-            Op::CallRef(ty) => Op::CallIndirect(ty, layout.all_funcs),
-            Op::ReturnCallRef(ty) => Op::ReturnCallIndirect(ty, layout.all_funcs),
-            _ => op,
-        }]);
-        if !op.is_tail_call() {
-            self.emit([Op::LocalGet(self.chain_top), Op::GlobalSet(layout.chain_top)]);
-            self.pass_on_exception();
-        }
-    }
-
-    /// A store marks its bytes in the shadow memory, and a load stops unless all of its bytes are marked.
-    fn tracked_access(&mut self, at: u32, op: Op, span: Span, value: Option<ValType>, is_store: bool) {
-        let address_ty = self.shared.module.memories[span.memory].index_ty().into();
-        let operands = self.spill(&[address_ty].into_iter().chain(value).collect::<Vec<_>>());
-        let (address, marked) = (Op::LocalGet(operands[0]), Op::Const(Ty::I64, -1));
-        let bytes = span.bytes.min(8);
-        for offset in (span.offset..span.offset + u64::from(span.bytes)).step_by(8) {
-            let Ok(offset) = u32::try_from(offset) else { return self.stop(at) };
-            let marks = MemArg::new(self.shared.layout.shadow, offset, 0);
-            if is_store {
-                self.emit([address, marked, Op::Store(Access { ty: Ty::I64, bytes, signed: false }, marks)]);
-            } else {
-                self.emit([address, Op::Load(Access { ty: Ty::I64, bytes, signed: bytes < 8 }, marks)]);
-                self.emit([marked, Op::Binary(Ty::I64, BinOp::Ne)]);
-                self.when(|this| this.show(Request::Op(at), &operands[..1]));
-            }
-        }
-        self.reload(&operands);
-        self.emit([op]);
-    }
-
-    fn table_index_ty(&self, table: TableId) -> ValType {
-        if self.shared.module.tables[table].ty.table64 { ValType::I64 } else { I32 }
-    }
-
-    fn opaque(&mut self, at: u32, id: OpaqueId) {
-        let (opaque, request) = (&self.shared.module.opaques[id], Request::Op(at));
-        match self.shared.decoded[id] {
-            Decoded::Access(span) if self.shared.world.tracks(span.memory) => match u32::try_from(span.offset) {
-                Ok(_) => {
-                    let vector = (opaque.pops > 1).then_some(ValType::V128);
-                    self.tracked_access(at, Op::Opaque(id), span, vector, opaque.pushes == 0)
-                }
-                Err(_) => self.stop(at),
-            },
-            Decoded::Arithmetic | Decoded::Access(_) => self.emit([Op::Opaque(id)]),
-            Decoded::Atomic(atomic, span) => {
-                let address = self.shared.module.memories[span.memory].index_ty().into();
-                let value = match atomic {
-                    Atomic::Notify | Atomic::Load => I32,
-                    Atomic::Store(ty) | Atomic::Update(ty, _) | Atomic::CompareExchange(ty) => ty.into(),
-                };
-                self.ask(request, &[address, value, value][..opaque.pops], opaque.result.as_slice())
-            }
-            Decoded::Fence => {}
-            Decoded::IsNull => self.emit([Op::Unary(Ty::I32, UnOp::Eqz)]),
-            Decoded::AsNonNull => self.trap_if_null(),
-            Decoded::Table(op) => {
-                let index = |table| self.table_index_ty(table);
-                let (operands, answer) = match op {
-                    TableOp::Get(table) => (vec![index(table)], Some(I32)),
-                    TableOp::Set(table) => (vec![index(table), I32], None),
-                    TableOp::Size(table) => (vec![], Some(index(table))),
-                    TableOp::Grow(table) => (vec![I32, index(table)], Some(index(table))),
-                    TableOp::Fill(table) => (vec![index(table), I32, index(table)], None),
-                    TableOp::Copy(to, from) => (vec![index(to), index(from), narrower(index(to), index(from))], None),
-                    TableOp::Init(table, _) => (vec![index(table), I32, I32], None),
-                    TableOp::Drop(_) => (vec![], None),
-                };
-                self.ask(request, &operands, answer.as_slice())
-            }
-            Decoded::Unsupported(_) => self.stop(at),
-        }
-    }
-
-    pub fn trap_if_null(&mut self) {
-        let reference = self.spill(&[I32]);
-        self.emit([Op::LocalGet(reference[0]), Op::Unary(Ty::I32, UnOp::Eqz)]);
-        self.when(|this| this.emit([Op::Unreachable]));
-        self.reload(&reference);
-    }
-}
-
-fn narrower(a: ValType, b: ValType) -> ValType {
-    if a == b { a } else { I32 }
 }

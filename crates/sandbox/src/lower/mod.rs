@@ -9,6 +9,7 @@ mod following;
 mod function;
 pub(crate) mod layout;
 mod metering;
+mod ops;
 pub(crate) mod sites;
 
 use crate::cause::Cause;

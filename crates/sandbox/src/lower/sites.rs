@@ -62,6 +62,7 @@ pub(crate) fn find(module: &Module, func: FuncId, may_stop: impl Fn(Op) -> bool)
     add_locals(body, module.signature_of(func).params().len(), sites)
 }
 
+#[inline]
 pub(crate) fn is_call(op: Op) -> bool {
     op.is_tail_call() || matches!(op, Op::Call(_) | Op::CallIndirect(..) | Op::CallRef(_))
 }

@@ -102,12 +102,7 @@ impl<'a> Machine<'a> {
         let layout = self.lowering.layout;
         self.fill_up(entry);
         self.instance.set_register(layout.chain_top, 0);
-        for flag in (0..self.lowering.world.host_settable.len()).map(|position| layout.is_written(position)) {
-            // The host has a turn before each export, unless a snapshot takes them all at once.
-            if !(self.turn.is_snapshot && self.instance.global(flag) == Value(WRITTEN as u128)) {
-                self.instance.set_register(flag, entry.is_start_function().into());
-            }
-        }
+        self.forget_host_settable_globals(entry);
         self.begin_trace(entry.func);
 
         let func = self.instance.func(layout, Value::of_func(entry.func)).expect("the copy has every entry");
@@ -134,6 +129,19 @@ impl<'a> Machine<'a> {
         }
         self.record(Event::End(results.into_iter().map(Value::from).collect()));
         Ok(())
+    }
+
+    /// The host has a turn before each export, unless a snapshot takes them all at once. What the linker's start
+    /// function sets on a shared memory is the first thread's own storage, which hosts leave alone.
+    fn forget_host_settable_globals(&mut self, entry: &Entry) {
+        let (layout, world) = (self.lowering.layout, self.lowering.world);
+        let follows_linker = world.shared.is_some() && self.module.start.is_some() && self.turn.entry == 1;
+        for flag in (0..world.host_settable.len()).map(|position| layout.is_written(position)) {
+            let is_written = self.instance.global(flag) == Value(WRITTEN as u128);
+            if !(is_written && self.turn.is_snapshot) {
+                self.instance.set_register(flag, (entry.is_start_function() || (is_written && follows_linker)).into());
+            }
+        }
     }
 
     fn cause_of(&self, error: &wasmi::Error) -> Cause {
@@ -247,7 +255,8 @@ impl<'a> Machine<'a> {
         for (id, value) in self.state.globals.iter_mut().enumerate() {
             *value = self.instance.global(GlobalId::new(id));
         }
-        let is_written = |&(position, _): &(usize, _)| self.instance.global(layout.is_written(position)) != Value(0);
+        let is_written =
+            |&(position, _): &(usize, _)| self.instance.global(layout.is_written(position)) == Value(WRITTEN as u128);
         self.run.moments.push(Moment {
             entry: self.turn.entry,
             instructions: self.instructions(),

@@ -143,6 +143,15 @@ fn a_shared_memory_is_written_by_the_entry_and_a_second_instance_resets_nothing(
 }
 
 #[test]
+fn constructors_may_use_the_thread_locals_that_the_start_function_set_up() {
+    let fields = THREADED
+        .replace("(then ", "(then (global.set $tls (i32.const 132)) ")
+        .replace("(i32.const 132) (call $work)", "(global.get $tls) (call $work)");
+    let tls = r#"(global $tls (mut i32) (i32.const 0)) (func (export "init_tls") (param i32) (global.set $tls (local.get 0)))"#;
+    bake("", &(fields + tls)).baked(&[Whole]).work_is_gone();
+}
+
+#[test]
 fn what_every_thread_runs_is_not_baked() {
     bake("-O3", &THREADED.replace("__wasm_call_ctors", "__wbindgen_start")).baked(&[Nothing]).stops("every thread");
     bake("-O3", &THREADED.replace("(func $start", "(func $start (drop (call $work))")).baked(&[Nothing; 2]);
