@@ -57,7 +57,9 @@ impl Constructors {
             may_be_reentered.push(reached.iter().any(|&node| search.is_foreign_import(node)));
             for node in reached.into_iter().filter(|&node| search.is_state(node)) {
                 let (a, b) = (groups[*users.entry(node).or_insert(index)], groups[index]);
-                groups.iter_mut().filter(|group| a != b && **group == a.max(b)).for_each(|group| *group = a.min(b));
+                if a != b {
+                    groups.iter_mut().filter(|group| **group == a.max(b)).for_each(|group| *group = a.min(b));
+                }
             }
         }
         Some(Constructors { caller, is_blocked: vec![false; calls.len()], calls, groups, may_be_reentered })

@@ -5,7 +5,6 @@
 
 use ir::link::{Link, SymbolKind};
 use ir::{Id, SymbolId};
-use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// Every byte of a tag has this bit, so two values have tags in the same byte if their `and` is not zero.
@@ -31,24 +30,22 @@ pub(super) fn fragments(tags: &[u8]) -> impl Iterator<Item = Range<usize>> {
 
 pub(super) struct Decoder<'a> {
     link: &'a Link,
-    /// The symbols whose tag has this byte.
-    by_byte: FxHashMap<u8, Vec<SymbolId>>,
+    /// Each symbol twice, with its tag from the first byte on and from the second, sorted.
+    by_tag: Vec<([u8; 4], SymbolId)>,
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(link: &'a Link) -> Self {
-        let mut by_byte = FxHashMap::<_, Vec<_>>::default();
-        for (symbol, _) in link.iter() {
-            tag_of(symbol).to_le_bytes().into_iter().for_each(|byte| by_byte.entry(byte).or_default().push(symbol));
-        }
-        Decoder { link, by_byte }
+        let keys = |(symbol, _)| [0, 8].map(|shift| ((tag_of(symbol) >> shift).to_le_bytes(), symbol));
+        let mut by_tag: Vec<_> = link.iter().flat_map(keys).collect();
+        by_tag.sort_unstable();
+        Decoder { link, by_tag }
     }
 
-    /// The upper half of an address alone is what is left of an overwritten one, and leads nowhere.
+    /// The upper half of an address alone is what is left of an overwritten one, and matches nothing.
     fn matches(&self, fragment: &[u8]) -> impl Iterator<Item = SymbolId> {
-        let first = place(fragment[0]);
-        let symbols = self.by_byte.get(&fragment[0]).filter(|_| first < 2).into_iter().flatten().copied();
-        symbols.filter(move |&symbol| tag_of(symbol).to_le_bytes()[first..].starts_with(fragment))
+        let first = self.by_tag.partition_point(|(tag, _)| tag[..] < *fragment);
+        self.by_tag[first..].iter().take_while(|(tag, _)| tag.starts_with(fragment)).map(|&(_, symbol)| symbol)
     }
 
     /// The symbols that a fragment may derive from, and whether `value`, the bytes that it tags, plainly point at one.

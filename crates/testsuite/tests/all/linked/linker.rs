@@ -105,8 +105,10 @@ pub fn link(text: &str) -> Vec<u8> {
     let (mut linker, mut out, mut customs) =
         (Linker { module, entries: Vec::new() }, wasm_encoder::Module::new(), Vec::new());
     let payloads: Vec<_> = Parser::new(0).parse_all(&file).map(Result::unwrap).collect();
-    let body = |payload| if let &Payload::CodeSectionEntry(ref body) = payload { Some(body.clone()) } else { None };
-    let bodies: Vec<_> = payloads.iter().filter_map(body).collect();
+    let mut bodies = Vec::new();
+    for payload in &payloads {
+        bodies.extend(if let Payload::CodeSectionEntry(body) = payload { Some(body.clone()) } else { None });
+    }
     for payload in &payloads {
         let Some((id, range)) = payload.as_section() else { continue };
         let mut data = file[range.start as usize..range.end as usize].to_vec();
