@@ -134,12 +134,15 @@ impl<'a> SymbolTable<'a> {
         if *memory != Link::MEMORY || base.checked_add(data.bytes.len() as u64).is_none() {
             return Err(Unusable::Stale("the data segments are not those that the linker wrote"));
         }
-        let is_read_only = section == ".rodata";
+        // With --no-merge-data-segments, each has its object's name after a second dot.
+        let is_in =
+            |kind: &str| section.strip_prefix(kind).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let is_read_only = is_in(".rodata");
         let object = |within: Range<u64>| {
             SymbolKind::Object(Object { extent: base + within.start..base + within.end, is_read_only })
         };
         let mut last = None;
-        if !DIVISIBLE_SECTIONS.contains(&section) {
+        if !DIVISIBLE_SECTIONS.into_iter().any(is_in) {
             last = Some(self.add(section, object(0..data.bytes.len() as u64), Some(Pin::Retained)));
         }
         members.sort_by_key(|&(at, ..)| (at.offset, std::cmp::Reverse(at.size)));
