@@ -10,11 +10,12 @@ static WITHIN_FUNCTIONS: &[&Pass] = &[
     &SINK, &COALESCE, &PEEPHOLE, &BRANCHES, &IFS, &PEEPHOLE, &REORDER, &TAILS,
 ];
 
-/// Another round follows one that has removed one op in this many.
-const WORTHWHILE: usize = 100;
 const MOST_ROUNDS: usize = 6;
+
 /// Up to this many ops, there is time to follow up every change.
 const SMALL_MODULE: usize = 16_000;
+/// A larger module gets another round after one that has removed one op in this many.
+const WORTHWHILE: usize = 20;
 
 /// Folds constants within and across functions, and removes what that leaves dead. Symbolic addresses stay symbolic.
 /// Returns whether anything changed.
@@ -27,7 +28,8 @@ pub fn minify(module: &mut Module, runner: &mut Runner) {
     let for_size = runner.settings.level == Level::Size;
     let length = |module: &Module| module.bodies.iter().map(|body| body.code.len()).sum::<usize>();
     runner.run_all(&[&DCE, &GLOBALS, &SUMMARIZE, &PEEPHOLE, &BRANCHES], module);
-    let rerun = if length(module) <= SMALL_MODULE { Runner::run_all } else { Runner::rerun_all };
+    let is_small = length(module) <= SMALL_MODULE;
+    let rerun = if is_small { Runner::run_all } else { Runner::rerun_all };
     for _ in 0..MOST_ROUNDS {
         runner.run_all(&[&DUPLICATES, &SIGNATURES], module);
         if for_size {
@@ -36,7 +38,7 @@ pub fn minify(module: &mut Module, runner: &mut Runner) {
         runner.run(&INLINE, module);
         let before = length(module);
         rerun(runner, WITHIN_FUNCTIONS, module);
-        if before.saturating_sub(length(module)) * WORTHWHILE <= before {
+        if before.saturating_sub(length(module)) <= if is_small { 0 } else { before / WORTHWHILE } {
             break;
         }
         runner.run_all(&[&DIRECT_CALLS, &DCE, &GLOBALS, &SUMMARIZE], module);

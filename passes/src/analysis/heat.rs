@@ -13,9 +13,9 @@ pub(crate) enum Heat {
 }
 
 /// In a function of more ops than this, one call more does not show.
-const SMALL: usize = 100;
+const SMALL: usize = 64;
 /// A loop with this many calls spends its time in them.
-const MANY_CALLS: usize = 8;
+const MANY_CALLS: usize = 5;
 /// Code with fewer calls than one in this many ops is a computation, such as an unrolled hash function.
 const CALL_SPACING: usize = 300;
 

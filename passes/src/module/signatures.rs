@@ -43,18 +43,21 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
 
 /// Shows `visit` each call, and for each argument the op that leaves it and nothing else.
 fn for_each_call(module: &Module, body: &Body, mut visit: impl FnMut(usize, FuncId, &[Option<usize>])) {
-    let (mut stack, mut floors) = (Vec::new(), Vec::new());
+    let (mut stack, mut floors, mut height) = (vec![None; 16], Vec::new(), 0);
     for (at, &op) in body.code.iter().enumerate() {
         let (pops, pushes) = module.arity(body, op);
-        let kept = if op.ends_arm() { floors.pop().expect("an arm has begun") } else { stack.len() - pops };
+        let kept = if op.ends_arm() { floors.pop().expect("an arm has begun") } else { height - pops };
         if let Op::Call(callee) = op {
-            visit(at, callee, &stack[kept..]);
-        }
-        stack.truncate(kept);
-        if op.opens().is_some() || op.divides().is_some() {
+            visit(at, callee, &stack[kept..height]);
+        } else if op.opens().is_some() || op.divides().is_some() {
             floors.push(kept);
         }
-        stack.extend(std::iter::repeat_n((pushes == 1).then_some(at), pushes));
+        height = kept + pushes;
+        if pushes > 1 || height >= stack.len() {
+            stack.resize(stack.len().max(2 * height), None);
+            stack[kept..height].fill(None);
+        }
+        stack[kept] = (pushes == 1).then_some(at);
     }
 }
 

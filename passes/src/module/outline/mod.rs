@@ -26,15 +26,23 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     let mut is_taken = vec![false; text.tokens.len()];
     let mut queue: BinaryHeap<Repeat> = repeats.into();
     while let Some(mut repeat) = queue.pop() {
-        let free = repeat.free_starts(&starts, &is_taken);
+        let mut free = repeat.free_starts(&starts, &is_taken);
         let Some(gain) = repeat.gain_with(free.len()) else { continue };
         if queue.peek().is_some_and(|next| gain < next.gain) {
             repeat.gain = gain;
             queue.push(repeat);
             continue;
         }
-        let (func, at) = text.locate(free[0]);
-        let Some(outlined) = extract(module, func, at..at + repeat.length) else { continue };
+        // Tokens are hashes, so different ops may share one.
+        let ops = |start: u32| {
+            let (func, at) = text.locate(start);
+            module.bodies[func].code[at..at + repeat.length].iter().filter(|op| op.local().is_none())
+        };
+        let model = free[0];
+        free.retain(|&start| ops(start).eq(ops(model)));
+        let (func, at) = text.locate(model);
+        let outlined = repeat.gain_with(free.len()).and_then(|_| extract(module, func, at..at + repeat.length));
+        let Some(outlined) = outlined else { continue };
         for start in free {
             is_taken[start as usize..][..repeat.length].fill(true);
             let (func, at) = text.locate(start);

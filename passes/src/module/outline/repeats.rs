@@ -1,13 +1,13 @@
 //! Finds the runs that are worth a function, by sorting the places where runs start one token at a time.
 
-use super::text::{BARRIER, LONGEST, Text};
+use super::text::{LONGEST, Text, Token};
 use crate::cost;
 use ir::Module;
 use rayon::prelude::*;
 
 /// A compressor stores a repeat in a few bytes anyway, so a smaller saving for each call, or in all, is none.
 const LEAST_SAVING: usize = 3;
-const LEAST_GAIN: usize = 16;
+const LEAST_GAIN: usize = 12;
 const MOST_PARAMS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,22 +49,19 @@ struct Prefix {
 }
 
 impl Prefix {
-    fn extended(self, text: &Text, token: u32) -> Option<Prefix> {
-        let kind = text.kinds[token as usize];
-        let missing = usize::from(kind.pops).saturating_sub(self.height);
+    fn extended(self, token: Token) -> Option<Prefix> {
+        let (pops, pushes) = token.arity();
+        let missing = pops.saturating_sub(self.height);
         let longer = Prefix {
             length: self.length + 1,
-            size: self.size + usize::from(kind.size),
+            size: self.size + token.size(),
             inputs: self.inputs + missing,
-            height: self.height + missing + usize::from(kind.pushes) - usize::from(kind.pops),
-            locals: self.locals + usize::from(kind.is_new_param),
-            writes: self.writes + usize::from(kind.writes_local),
+            height: self.height + missing + pushes - pops,
+            locals: self.locals + usize::from(token.reads_new_local()),
+            writes: self.writes + usize::from(token.writes_local()),
         };
-        (token != BARRIER
-            && longer.writes <= 1
-            && longer.length < LONGEST
-            && longer.inputs + longer.locals <= MOST_PARAMS)
-            .then_some(longer)
+        let fits = longer.writes <= 1 && longer.length < LONGEST && longer.inputs + longer.locals <= MOST_PARAMS;
+        (fits && token != Token::BARRIER).then_some(longer)
     }
 
     fn priced(self, call: usize, first: usize, count: usize) -> Option<Repeat> {
@@ -80,9 +77,11 @@ impl Prefix {
 
 /// Returns the starts, sorted so that those of each repeat stand together.
 pub(super) fn find(module: &Module, text: &Text) -> (Vec<u32>, Vec<Repeat>) {
-    let opens_run = |&start: &u32| text.tokens[start as usize..].iter().take(3).all(|&token| token != BARRIER);
-    let mut starts: Vec<u32> = (0..text.tokens.len() as u32).filter(opens_run).collect();
-    starts.par_sort_by_cached_key(|&start| text.token(start, 0));
+    let opens_run = |&start: &u32| text.tokens[start as usize..].iter().take(3).all(|&token| token != Token::BARRIER);
+    let keyed = (0..text.tokens.len() as u32).into_par_iter().filter(opens_run).map(|start| key(text, start, 0));
+    let mut keyed: Vec<_> = keyed.collect();
+    keyed.par_sort_unstable();
+    let mut starts: Vec<_> = keyed.into_iter().map(|key| key as u32).collect();
     let groups: Vec<_> = starts.chunk_by_mut(|&a, &b| text.token(a, 0) == text.token(b, 0)).collect();
     let firsts: Vec<_> =
         groups.iter().scan(0, |next, group| Some(std::mem::replace(next, *next + group.len()))).collect();
@@ -92,6 +91,11 @@ pub(super) fn find(module: &Module, text: &Text) -> (Vec<u32>, Vec<Repeat>) {
     (starts, repeats)
 }
 
+/// Sorts by the token at `offset`, and keeps the start in its low half.
+fn key(text: &Text, start: u32, offset: usize) -> u64 {
+    u64::from(text.token(start, offset).0) << 32 | u64::from(start)
+}
+
 /// `starts` have their first token in common, and begin at `offset` among all the starts.
 fn refine(text: &Text, starts: &mut [u32], offset: usize, call: usize) -> Vec<Repeat> {
     let (mut repeats, mut keyed) = (Vec::new(), Vec::new());
@@ -99,13 +103,13 @@ fn refine(text: &Text, starts: &mut [u32], offset: usize, call: usize) -> Vec<Re
     while let Some((range, mut prefix)) = pending.pop() {
         let group = &mut starts[range.clone()];
         let mut best = None;
-        while let Some(longer) = prefix.extended(text, text.token(group[0], prefix.length)) {
+        while let Some(longer) = prefix.extended(text.token(group[0], prefix.length)) {
             prefix = longer;
             best = best.max(prefix.priced(call, offset + range.start, group.len()));
             let next = |&start: &u32| text.token(start, prefix.length);
             if group[1..].iter().any(|start| next(start) != next(&group[0])) {
                 keyed.clear();
-                keyed.extend(group.iter().map(|start| u64::from(next(start)) << 32 | u64::from(*start)));
+                keyed.extend(group.iter().map(|&start| key(text, start, prefix.length)));
                 keyed.sort_unstable();
                 group.iter_mut().zip(&keyed).for_each(|(start, &key)| *start = key as u32);
                 let mut first = range.start;
