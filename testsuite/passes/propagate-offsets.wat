@@ -1,5 +1,6 @@
 ;; passes: propagate
 ;; An addition becomes an offset only after an access has shown that it cannot wrap.
+;; Likewise a dropped load goes only if it is known to be in bounds.
 (module
   (memory (export "memory") 1)
 
@@ -7,6 +8,10 @@
   (func (export "cannot_wrap") (param $p i32) (result i32)
     (i32.store offset=16 (local.get $p) (i32.const 1))
     (i32.load (i32.add (local.get $p) (i32.const 8))))
+  (func (export "dropped") (param $p i32) (result i32)
+    (i32.load8_s offset=11 (local.get $p))
+    (drop (i32.load offset=8 (local.get $p)))
+    (drop (i32.load offset=9 (local.get $p))))
 )
 
 ;; becomes

@@ -11,6 +11,8 @@ pub(crate) struct Context<'a> {
 
 /// The longest operand that is looked into, which keeps the passes linear.
 const REACH: usize = 160;
+/// The most ops that may run when they otherwise would be skipped.
+pub(crate) const MOST_EAGER_OPS: usize = 8;
 
 impl Context<'_> {
     #[inline]
@@ -58,6 +60,11 @@ impl Context<'_> {
     /// Whether `code` may run when it otherwise would not, or not run when it otherwise would.
     pub fn is_idle(self, code: &[Op]) -> bool {
         code.iter().all(|&op| self.module.effects(op).is_removable() && written_local(op).is_none())
+    }
+
+    /// Whether `code` is idle, and cheaper than a branch around it.
+    pub fn can_run_eagerly(self, code: &[Op]) -> bool {
+        code.len() <= MOST_EAGER_OPS && self.is_idle(code) && !code.iter().any(|&op| op.is_control() || is_call(op))
     }
 
     /// Whether two runs of ops give the same results in either order.

@@ -6,15 +6,16 @@
 //! ```
 
 use super::prune::prune;
-use crate::analysis::expression::NOT;
+use crate::analysis::expression::{Context, NOT, is_boolean};
 use crate::analysis::shape::{Control, Shape};
 use crate::cost;
-use ir::{Body, Edits, FuncId, Label, Module, Op, Scope};
+use ir::{BinOp, Body, Edits, FuncId, Label, Module, Op, Scope, Ty};
 
 /// How many unused blocks may lie between a branch and the block that becomes an `if`.
 const MOST_BLOCKS_PASSED: usize = 24;
 
 struct Rewriter<'a> {
+    module: &'a Module,
     body: &'a mut Body,
     shape: Shape,
     edits: Edits,
@@ -33,13 +34,16 @@ pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
     let controls = std::mem::take(&mut shape.controls);
     let (reshaped, opens_after) = (vec![false; body.scopes.len()], vec![None; body.scopes.len()]);
     let edits = Edits::default();
-    let mut rewriter = Rewriter { body, shape, edits, reshaped, opens_after, ends: Vec::new(), aliases: Vec::new() };
+    let mut rewriter =
+        Rewriter { module, body, shape, edits, reshaped, opens_after, ends: Vec::new(), aliases: Vec::new() };
     for &control in &controls {
         match rewriter.body.code[control.at] {
             Op::BrIf(target) => drop(rewriter.block_to_if(control, target)),
             Op::If(label) => {
-                rewriter.reshaped[label] =
-                    rewriter.absorb_block(label) || rewriter.add_else(control, label) || rewriter.remove_else(label)
+                rewriter.reshaped[label] = rewriter.absorb_block(label)
+                    || rewriter.add_else(control, label)
+                    || rewriter.remove_else(label)
+                    || rewriter.join_outer(control, label)
             }
             _ => {}
         }
@@ -158,6 +162,25 @@ impl Rewriter<'_> {
             return false;
         }
         true
+    }
+
+    /// An `if` that is all there is in another joins its condition to that one's.
+    fn join_outer(&mut self, Control { at, arm }: Control, label: Label) -> bool {
+        let (arm, code) = (self.shape.arms[arm], &self.body.code);
+        let outer = self.shape.spans[arm.label];
+        let applies = matches!(code[..arm.start], [.., first, Op::If(_)] if is_boolean(first))
+            && is_boolean(code[at - 1])
+            && self.shape.spans[label].close + 1 == outer.close
+            && (self.shape.else_of(label), self.shape.else_of(arm.label), outer.uses) == (None, None, 0)
+            && self.shape.heights[at] == 1
+            && !self.reshaped[arm.label]
+            && Context { module: self.module, body: self.body }.can_run_eagerly(&code[arm.start..at]);
+        if applies {
+            self.edits.replace(outer.open, Op::Nop);
+            self.edits.insert_before(at, Op::Binary(Ty::I32, BinOp::And));
+            self.edits.replace(outer.close, Op::Nop);
+        }
+        applies
     }
 
     fn would_add_else(&self, label: Label, jump: usize) -> bool {

@@ -1,26 +1,17 @@
 //! Rules for small `if`s, runs of `br_if`, and `select`.
 
 use super::{Applied, Peephole};
-use crate::analysis::expression::{NOT, is_boolean};
+use crate::analysis::expression::{MOST_EAGER_OPS, NOT, is_boolean};
 use ir::Op::{Binary, BrIf, Const, Else, End, If};
 use ir::{BinOp, BlockType, Label, Op, Ty};
 
-/// The most ops that may run when they otherwise would be skipped.
-const MOST_EAGER_OPS: usize = 8;
-
 impl Peephole<'_> {
-    fn can_run_eagerly(&self, code: &[Op]) -> bool {
-        code.len() <= MOST_EAGER_OPS
-            && self.cx.is_idle(code)
-            && !code.iter().any(|op| op.is_control() || matches!(op, Op::Call(_)))
-    }
-
     /// `a br_if $l b br_if $l` is `a b or br_if $l`.
     pub(super) fn join_branches(&mut self, target: Label) -> Option<Applied> {
         let recent = self.out.len().saturating_sub(MOST_EAGER_OPS + 1);
         let first = recent + self.out[recent..].iter().rposition(|&op| op == BrIf(target))?;
         let applies = self.cx.body.scopes[target].branch_arity() == 0
-            && self.can_run_eagerly(&self.out[first + 1..])
+            && self.cx.can_run_eagerly(&self.out[first + 1..])
             && self.operand(self.out.len()) == Some(first + 1);
         applies.then(|| self.out.remove(first..first + 1))?;
         self.replace(0, &[Binary(Ty::I32, BinOp::Or), BrIf(target)])
@@ -46,8 +37,22 @@ impl Peephole<'_> {
             [.., Else(_)] => self.replace(1, &[End(label)]),
             [.., If(_), op] => self.replace(2, &[BrIf(self.lone_jump(label, op)?)]),
             [.., op] if let Some(target) = op.jump_target() => self.if_to_branch(label, target),
+            [.., BrIf(target)] => self.join_conditions(label, target),
             _ => self.if_to_select(label),
         }
+    }
+
+    /// `a if b br_if $l end` is `a b and br_if $l`, for truth values.
+    fn join_conditions(&mut self, label: Label, target: Label) -> Option<Applied> {
+        let branch = self.out.len() - 1;
+        let second = self.operand(branch)?;
+        let applies = matches!(self.out[..second], [.., first, If(_)] if is_boolean(first))
+            && is_boolean(self.out[branch - 1])
+            && target != label
+            && self.cx.body.scopes[target].branch_arity() == 0
+            && self.cx.can_run_eagerly(&self.out[second..branch]);
+        applies.then(|| self.out.remove(second - 1..second))?;
+        self.replace(1, &[Binary(Ty::I32, BinOp::And), BrIf(target)])
     }
 
     /// `c if v br $l end` is `v c br_if $l drop`.
@@ -56,7 +61,7 @@ impl Peephole<'_> {
         let value = self.operand(jump).filter(|&value| value > 0 && self.out[value - 1] == If(label))?;
         let condition = self.operand(value - 1)?;
         let applies = self.cx.body.scopes[target].branch_arity() == 1
-            && self.can_run_eagerly(&self.out[value..jump])
+            && self.cx.can_run_eagerly(&self.out[value..jump])
             && self.cx.commute(&self.out[condition..value - 1], &self.out[value..jump]);
         applies.then(|| self.out.remove(value - 1..value))?;
         self.out.rotate(condition..jump - 1, value - 1);
@@ -69,7 +74,7 @@ impl Peephole<'_> {
         let find = |marker: Op| Some(recent + self.out[recent..].iter().rposition(|&op| op == marker)?);
         let (open, middle) = (find(If(label))?, find(Else(label))?);
         let (condition, arms) = (self.operand(open)?, [&self.out[open + 1..middle], &self.out[middle + 1..]]);
-        let can_move = |arm: &[Op]| self.can_run_eagerly(arm) && self.cx.commute(&self.out[condition..open], arm);
+        let can_move = |arm: &[Op]| self.cx.can_run_eagerly(arm) && self.cx.commute(&self.out[condition..open], arm);
         (!ty.is_reference_type() && arms.into_iter().all(can_move)).then_some(())?;
         self.out.remove(middle..middle + 1);
         self.out.remove(open..open + 1);

@@ -9,6 +9,10 @@ use ir::{Access, BinOp, MemArg, Op, Ty};
 impl Walk<'_> {
     pub(super) fn load(&mut self, at: usize, access: Access, place: MemArg) {
         let address = self.pop();
+        if self.body.code.get(at + 1) == Some(&Op::Drop) && self.is_in_bounds(address.number, access, place) {
+            self.rewrite(at, Op::Nop);
+            return self.stack.push(address);
+        }
         let (operands, place) = self.access(at, address, access, place);
         let load = Op::Load(access, place);
         let (number, size) = (self.values.of(load, operands), address.size + cost::op(self.module, self.body, load));
@@ -38,6 +42,20 @@ impl Walk<'_> {
         ([base, *self.paths.held(HEAP)], MemArg::new(place.memory(), place.offset, 0))
     }
 
+    fn is_in_bounds(&self, base: Number, access: Access, place: MemArg) -> bool {
+        let last = u64::from(place.offset) + u64::from(access.bytes) - 1;
+        let memory = &self.module.memories[place.memory()];
+        match self.values.constant(base) {
+            Some(base) => memory.index_ty().unsigned(base).saturating_add(last) < memory.minimum_size(),
+            None => self.has_one_memory() && self.reach(base).is_some_and(|reach| last <= reach.into()),
+        }
+    }
+
+    /// A reach does not say of which memory it is.
+    fn has_one_memory(&self) -> bool {
+        self.module.memories.ids().len() == 1
+    }
+
     fn reach(&self, base: Number) -> Option<u32> {
         self.values[base].reach.filter(|&(_, region)| self.paths.has_passed(region)).map(|(reach, _)| reach)
     }
@@ -50,8 +68,8 @@ impl Walk<'_> {
         let sum = self.values[address.number];
         let base = Some(sum.operands[0]).filter(|_| sum.op == Op::Binary(Ty::I32, BinOp::Add))?;
         let memory = &self.module.memories[place.memory()];
-        let is_small = self.module.memories.ids().len() == 1
-            && memory.ty.maximum.is_some_and(|pages| pages <= (1 << 31) / memory.page_size());
+        let is_small =
+            self.has_one_memory() && memory.ty.maximum.is_some_and(|pages| pages <= (1 << 31) / memory.page_size());
         let fits =
             self.values[base].width < 32 || self.reach(base).is_some_and(|reach| is_small || i64::from(reach) >= step);
         let place = place.with_offset(place.offset.checked_add(step as u32).filter(|_| fits)?);

@@ -7,7 +7,7 @@ use ir::{Body, Edits, Local, Op, ValType};
 use std::ops::Range;
 
 /// A new local that saves fewer bytes than this costs more than that once compressed.
-const LEAST_GAIN: usize = 4;
+const LEAST_GAIN: usize = 3;
 const MOST_LOCALS: usize = 1000;
 
 /// The first computation of a value, which a `local.tee` could keep for later ones.
