@@ -21,6 +21,7 @@
   (export "memory" (memory 0))
   (export "may_wrap" (func 0))
   (export "cannot_wrap" (func 1))
+  (export "dropped" (func 2))
   (func (;0;) (type 0) (param $p i32) (result i32)
     local.get $p
     i32.const 8
@@ -33,5 +34,14 @@
     i32.store offset=16
     local.get $p
     i32.load offset=8
+  )
+  (func (;2;) (type 0) (param $p i32) (result i32)
+    local.get $p
+    i32.load8_s offset=11
+    local.get $p
+    drop
+    local.get $p
+    i32.load offset=9
+    drop
   )
 )
