@@ -12,7 +12,7 @@ use std::ops::Range;
 const MAX_SEGMENTS: usize = 10_000;
 const SHORTEST_HEADER: usize = 5;
 /// A header compresses worse than the zeros that it replaces, so a split has to save more than this.
-const COMPRESSION_MARGIN: u64 = 2;
+const COMPRESSION_MARGIN: u64 = 1;
 
 pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     let mut changed = false;
