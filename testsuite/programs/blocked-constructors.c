@@ -19,9 +19,13 @@ CONSTRUCTOR(102) {
 CONSTRUCTOR(103) { dependent = started + 1; }
 CONSTRUCTOR(104) { through_heap = *other_side + 2; }
 CONSTRUCTOR(105) { (void)__wasi_clock_time_get(0, 0, &later); }
+NOINLINE static int elapsed(void) { return later - started; }
 CONSTRUCTOR(106) {
+  // It can reach the clock's state, but does not.
+  if (OPAQUE(0)) show(elapsed());
   independent = calloc(1, sizeof(int));
-  for (const char *at = OPAQUE(&"hashed by an independent constructor"[0]); *at; at++) *independent += strlen(at) * *at;
+  static const char *volatile rest = "hashed by an independent constructor";
+  for (; *rest; rest++) *independent += strlen(rest) * *rest;
 }
 CONSTRUCTOR(107) { second_hand = dependent + 3; }
 

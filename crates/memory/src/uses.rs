@@ -14,29 +14,55 @@ pub(crate) enum Use {
 pub(crate) struct Uses {
     pub flow: Flow,
     ops: usize,
-    /// Sorted. Most functions are analysed only for their unreachable code, and never need these.
-    uses: OnceCell<Vec<(Value, Use)>>,
+    /// Most functions are analysed only for their unreachable code, and never need these.
+    lists: OnceCell<Lists>,
+}
+
+/// A linked list of uses for each value.
+#[derive(Default)]
+struct Lists {
+    heads: Vec<Option<u32>>,
+    links: Vec<(Use, Option<u32>)>,
+}
+
+/// Parameters and merges take turns after the results. Other values hold no address.
+fn index_of(value: Value, ops: usize) -> Option<usize> {
+    match value {
+        Value::Result(at) => Some(at as usize),
+        Value::Param(param) => Some(ops + 2 * param as usize),
+        Value::Merge(merge) => Some(ops + 2 * merge as usize + 1),
+        Value::Blank | Value::Caught => None,
+    }
 }
 
 impl Uses {
     pub fn new(flow: Flow, ops: usize) -> Uses {
-        Uses { flow, ops, uses: OnceCell::new() }
+        Uses { flow, ops, lists: OnceCell::new() }
     }
 
-    fn all(&self) -> Vec<(Value, Use)> {
-        let flow = &self.flow;
-        let operands =
-            |at: usize| flow.operands(at).iter().zip(0..).map(move |(&value, n)| (value, Use::Operand(at as u32, n)));
-        let merges = flow.merges.iter().map(|&(merge, value)| (value, Use::Merge(merge)));
-        let returns = flow.returned.iter().map(|&value| (value, Use::Return));
-        let mut uses: Vec<_> = (0..self.ops).flat_map(operands).chain(merges).chain(returns).collect();
-        uses.sort_by_key(|&(value, _)| value);
-        uses
+    fn lists(&self) -> Lists {
+        let mut lists = Lists { heads: vec![None; self.ops], links: Vec::with_capacity(self.ops) };
+        let mut add = |value: Value, user: Use| {
+            let Some(index) = index_of(value, self.ops) else { return };
+            lists.heads.resize(lists.heads.len().max(index + 1), None);
+            let next = lists.heads[index].replace(lists.links.len() as u32);
+            lists.links.push((user, next));
+        };
+        for at in 0..self.ops {
+            self.flow
+                .operands(at)
+                .iter()
+                .zip(0..)
+                .for_each(|(&value, position)| add(value, Use::Operand(at as u32, position)));
+        }
+        self.flow.merges.iter().for_each(|&(merge, value)| add(value, Use::Merge(merge)));
+        self.flow.returned.iter().for_each(|&value| add(value, Use::Return));
+        lists
     }
 
     pub fn of(&self, value: Value) -> impl Iterator<Item = Use> {
-        let uses = self.uses.get_or_init(|| self.all());
-        let first = uses.partition_point(|&(other, _)| other < value);
-        uses[first..].iter().take_while(move |&&(other, _)| other == value).map(|&(_, user)| user)
+        let Lists { heads, links } = self.lists.get_or_init(|| self.lists());
+        let head = index_of(value, self.ops).and_then(|index| *heads.get(index)?);
+        std::iter::successors(head, |&link| links[link as usize].1).map(|link| links[link as usize].0)
     }
 }

@@ -5,14 +5,14 @@ use crate::cause::Cause;
 use crate::entries::Entry;
 use crate::explore::{Explorer, Nesting};
 use crate::imports::Imports;
-use crate::linked::constructors::Constructors;
+use crate::linked::constructors::{Constructors, Verdict};
 use crate::run::{Halt, Run};
 use crate::world::World;
 use crate::{Error, Options, machine, wasi};
 use ir::{FuncId, Module};
 
-/// Each blocked constructor that is passed costs another run.
-const MAX_BLOCKED: usize = 4;
+/// Each costs another run.
+const MAX_REORDERINGS: usize = 4;
 
 pub(crate) struct Attempt<'a> {
     entries: &'a [Entry],
@@ -58,20 +58,19 @@ impl<'a> Attempt<'a> {
 
     /// Tries again with the independent constructors first. If that pays better, the module keeps the new order.
     pub fn or_past_blocked_constructors(self, module: &mut Module) -> Result<Self, Error> {
-        let Some(mut chain) = self.blocked_chain().map(<[_]>::to_vec) else { return Ok(self) };
-        let Some(mut constructors) = Constructors::on(module, &chain) else { return Ok(self) };
-        for _ in 0..MAX_BLOCKED {
-            let Some((caller, body)) = constructors.block(module, &chain) else { break };
+        let Some(chain) = self.blocked_chain() else { return Ok(self) };
+        let Some(mut constructors) = Constructors::on(module, chain) else { return Ok(self) };
+        let mut verdict = constructors.judge(module, chain, &self.run.has_run);
+        for _ in 0..MAX_REORDERINGS {
+            let (Verdict::TryAgain, Some((caller, body))) = (verdict, constructors.reordered(module)) else { break };
             let original = std::mem::replace(&mut module.bodies[caller], body);
             let attempt = Attempt::new(module, self.entries, self.options);
             let reordered = std::mem::replace(&mut module.bodies[caller], original);
             let attempt = attempt?;
-            chain = attempt.run.halt.as_ref().map_or(Vec::new(), |halt| halt.call_chain.clone());
-            if constructors.is_known_blocker(&chain) {
-                let is_better = self.options.start_up_first || attempt.choice.growth < self.choice.growth;
-                if attempt.choice.moment.is_none() || !is_better {
-                    break;
-                }
+            let Some(halt) = attempt.run.halt.as_ref().filter(|_| attempt.run.pinned.is_none()) else { break };
+            verdict = constructors.judge(module, &halt.call_chain, &attempt.run.has_run);
+            let is_better = self.options.start_up_first || attempt.choice.growth < self.choice.growth;
+            if matches!(verdict, Verdict::Sound) && attempt.choice.moment.is_some() && is_better {
                 module.bodies[caller] = reordered;
                 return Ok(attempt);
             }

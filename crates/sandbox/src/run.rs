@@ -18,6 +18,8 @@ pub(crate) struct Run {
     pub pinned: Option<usize>,
     /// How many times a watched function was entered.
     pub watched_calls: usize,
+    /// With link facts, marks the functions that were entered.
+    pub has_run: Vec<bool>,
 }
 
 pub(crate) struct Moment {

@@ -1,7 +1,8 @@
 //! Moves constructors ahead of one that is blocked, if they provably share no state with it.
 //!
-//! Two constructors share state if both can reach one writable object or global, or each shares with a third. The
-//! allocator does not count: another order gives other addresses, and nothing else.
+//! State is a writable object or a global. What a blocked constructor may use is all that it can reach. What another
+//! uses is what the functions that ran in the sandbox name. The allocator does not count: another order gives other
+//! addresses, and nothing else.
 
 use ir::link::{Link, SymbolKind};
 use ir::liveness::Node;
@@ -18,11 +19,19 @@ const MAX_SWEEPS: usize = 32;
 pub(crate) struct Constructors {
     caller: FuncId,
     calls: Vec<FuncId>,
-    /// For each call, the first of those that it shares state with. The code that runs before them all comes last.
-    groups: Vec<usize>,
-    /// For each call, whether it may reach an import that can call the module back.
-    may_be_reentered: Vec<bool>,
-    is_blocked: Vec<bool>,
+    /// What the entry runs before them.
+    preamble: Vec<Op>,
+    /// Marks the calls that have to wait for run time.
+    is_late: Vec<bool>,
+}
+
+/// What a run in the present order has shown.
+pub(crate) enum Verdict {
+    /// The constructors that were moved ran to their ends, and share nothing with the others.
+    Sound,
+    /// More of them have to wait.
+    TryAgain,
+    Hopeless,
 }
 
 impl Constructors {
@@ -49,49 +58,55 @@ impl Constructors {
             let before = &code[..code.iter().rposition(|op| op.callee() == Some(pair[1]))?];
             preamble.extend(if before.iter().any(|op| matches!(op, Op::Loop(_))) { code } else { before });
         }
-        let mut search = Search::new(module, link);
-        let (mut groups, mut users, mut may_be_reentered) =
-            (Vec::from_iter(0..=calls.len()), FxHashMap::default(), Vec::new());
-        for (index, code) in calls.iter().map(|&func| vec![Op::Call(func)]).chain([preamble]).enumerate() {
-            let reached = search.reach(&code)?;
-            may_be_reentered.push(reached.iter().any(|&node| search.is_foreign_import(node)));
-            for node in reached.into_iter().filter(|&node| search.is_state(node)) {
-                let (a, b) = (groups[*users.entry(node).or_insert(index)], groups[index]);
-                if a != b {
-                    groups.iter_mut().filter(|group| **group == a.max(b)).for_each(|group| *group = a.min(b));
-                }
-            }
-        }
-        Some(Constructors { caller, is_blocked: vec![false; calls.len()], calls, groups, may_be_reentered })
+        Some(Constructors { caller, is_late: vec![false; calls.len()], calls, preamble })
     }
 
-    /// Notes the constructor in which a run stopped. If that lets others go first, gives the body with the new order.
-    pub fn block(&mut self, module: &Module, chain: &[FuncId]) -> Option<(FuncId, Body)> {
-        let stopped = *chain.iter().skip_while(|&&func| func != self.caller).nth(1)?;
-        let index = self.calls.iter().position(|&func| func == stopped).filter(|&index| !self.is_blocked[index])?;
-        self.is_blocked[index] = true;
+    /// The caller's body with the late constructors last, unless that is the order that it has.
+    pub fn reordered(&self, module: &Module) -> Option<(FuncId, Body)> {
+        let mut calls: Vec<_> = self.is_late.iter().zip(&self.calls).collect();
+        calls.sort_by_key(|&(&is_late, _)| is_late);
+        let code = calls.into_iter().map(|(_, &func)| Op::Call(func)).collect();
+        (!self.is_late.is_sorted()).then(|| (self.caller, Body { code, ..Body::new(module.signature_of(self.caller)) }))
+    }
 
-        let (mut early, mut late, mut is_closed) = (Vec::new(), Vec::new(), false);
-        let mut waiting = FxHashSet::default();
-        for (index, &func) in self.calls.iter().enumerate() {
-            if is_closed || self.is_blocked[index] || waiting.contains(&self.groups[index]) {
-                waiting.insert(self.groups[index]);
+    /// `chain` is the stack at which the run stopped, and `has_run` marks the functions that it entered.
+    pub fn judge(&mut self, module: &Module, chain: &[FuncId], has_run: &[bool]) -> Verdict {
+        let stopped = chain.iter().skip_while(|&&func| func != self.caller).nth(1);
+        let Some(stopped) = self.calls.iter().position(|func| Some(func) == stopped) else { return Verdict::Hopeless };
+        let before = self.is_late.clone();
+        self.is_late[stopped] = true;
+        match self.hold_back(module, has_run, if before[stopped] { self.calls.len() } else { stopped }) {
+            None => Verdict::Hopeless,
+            Some(()) if self.is_late == before => Verdict::Sound,
+            Some(()) => Verdict::TryAgain,
+        }
+    }
+
+    /// Makes late each constructor that shares state with a late one. Those before `finished` have run if not late.
+    fn hold_back(&mut self, module: &Module, has_run: &[bool], finished: usize) -> Option<()> {
+        let mut search = Search::new(module, module.link.as_ref()?);
+        let first_late = self.is_late.iter().position(|&is_late| is_late)?;
+        let codes: Vec<_> =
+            self.calls.iter().map(|&func| vec![Op::Call(func)]).chain([self.preamble.clone()]).collect();
+        let is_late = |index: usize| self.is_late.get(index) == Some(&true);
+        let (mut entangled, others): (Vec<_>, Vec<_>) = (0..codes.len()).partition(|&index| is_late(index));
+        let mut free = Vec::new();
+        for index in others.into_iter().filter(|&index| index < finished || index == self.calls.len()) {
+            free.push((index, search.reach(&codes[index], Some(has_run))?));
+        }
+        while let Some(index) = entangled.pop() {
+            // Through shared state, a late constructor may get at whatever this one could have left there.
+            let reached = search.reach(&codes[index], None)?;
+            if (first_late..self.calls.len()).contains(&index) {
                 // A host that calls back would see the work of a later constructor too soon.
-                is_closed |= self.may_be_reentered[index];
-                late.push(func);
-            } else {
-                early.push(func);
+                let may_be_reentered = reached.iter().any(|&node| search.is_foreign_import(node));
+                self.is_late[index..if may_be_reentered { self.calls.len() } else { index + 1 }].fill(true);
             }
+            let shares =
+                |used: &FxHashSet<Node>| used.iter().any(|&node| search.is_state(node) && reached.contains(&node));
+            entangled.extend(free.extract_if(.., |(_, used)| shares(used)).map(|(index, _)| index));
         }
-        let is_reordered = !self.calls.starts_with(&early);
-        let code = early.into_iter().chain(late).map(Op::Call).collect();
-        is_reordered.then(|| (self.caller, Body { code, ..Body::new(module.signature_of(self.caller)) }))
-    }
-
-    /// Whether a run that stopped in `chain` got through every constructor that was moved.
-    pub fn is_known_blocker(&self, chain: &[FuncId]) -> bool {
-        let blocked = self.calls.iter().zip(&self.is_blocked).filter(|(_, is_blocked)| **is_blocked);
-        blocked.into_iter().any(|(func, _)| chain.windows(2).any(|pair| pair == [self.caller, *func]))
+        Some(())
     }
 }
 
@@ -122,17 +137,19 @@ impl<'a> Search<'a> {
         Search { module, link, allocator, slots, visits_left: MAX_SWEEPS * (module.bodies.len() + link.symbols.len()) }
     }
 
-    fn reach(&mut self, code: &[Op]) -> Option<Vec<Node>> {
-        let (mut reached, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), Vec::new());
+    /// With `has_run`, it looks into only those functions.
+    fn reach(&mut self, code: &[Op], has_run: Option<&[bool]>) -> Option<FxHashSet<Node>> {
+        let (mut reached, mut pending) = (FxHashSet::default(), Vec::new());
         self.add_uses(code, &mut pending);
         while let Some(node) = pending.pop() {
-            if !seen.insert(node) {
+            if !reached.insert(node) {
                 continue;
             }
             self.visits_left = self.visits_left.checked_sub(1)?;
-            reached.push(node);
             match node {
-                Node::Item(Item::Func(func)) if !self.allocator.contains(&func) => {
+                Node::Item(Item::Func(func))
+                    if has_run.is_none_or(|it| it[func]) && !self.allocator.contains(&func) =>
+                {
                     self.add_uses(&self.module.bodies[func].code, &mut pending)
                 }
                 Node::Symbol(symbol) => match &self.link.symbols[symbol].kind {

@@ -24,7 +24,7 @@ impl Lowering<'_> {
         let own = (0..memories.id_limit()).map(|index| memories.get(MemoryId::new(index)).map_or(plain, like));
         let shadow = memories.iter().find(|&(id, _)| self.world.tracks(id)).map_or(plain, |(_, memory)| like(memory));
         let tags = self.extras.map_or(plain, |_| like(&memories[link::Link::MEMORY]));
-        own.chain([plain, shadow, tags]).collect()
+        own.chain([plain, shadow, tags, plain]).collect()
     }
 
     /// For each of the copy's tables, whether its indices have 64 bits. They all hold functions.
@@ -48,7 +48,7 @@ impl Lowering<'_> {
         number(&mut imported.chain(self.funcs.iter().copied()).map(Item::Func));
         number(&mut (0..self.module.types.id_limit()).map(TypeId::new).map(Item::Type));
         number(&mut (0..=self.layout.all_funcs.0).map(TableId).map(Item::Table));
-        number(&mut (0..=self.layout.tags.0).map(MemoryId).map(Item::Memory));
+        number(&mut (0..=self.layout.entered.0).map(MemoryId).map(Item::Memory));
         number(&mut (0..self.global_types().count()).map(GlobalId::new).map(Item::Global));
         indices
     }

@@ -15,6 +15,9 @@ impl Rewriter<'_> {
 
     pub(super) fn begin_following(&mut self) {
         let (module, Some(extras)) = (self.shared.module, self.shared.extras) else { return };
+        let mark =
+            Op::Store(Access { ty: Ty::I32, bytes: 1, signed: false }, MemArg::new(self.shared.layout.entered, 0, 0));
+        self.emit([Op::i32(self.func.0 as i32), Op::i32(1), mark]);
         self.shadow = Some(Shadow::enter(module, self.func, extras, &mut self.out));
         if let Some(&(_, release)) = self.shared.releases.iter().find(|(func, _)| *func == self.func) {
             let (ty, params) = (self.index_ty(), module.signature_of(self.func).params().len() as u32);

@@ -66,6 +66,8 @@ pub(crate) struct Layout {
     pub shadow: MemoryId,
     /// The [tags](crate::linked) of the linker's memory.
     pub tags: MemoryId,
+    /// With link facts, a byte for each function, which is set once it has been entered.
+    pub entered: MemoryId,
     /// The address of the last word of the chain.
     pub chain_top: GlobalId,
     /// The exception in flight, or null.
@@ -87,6 +89,7 @@ impl Layout {
             chain: MemoryId::new(memories),
             shadow: MemoryId::new(memories + 1),
             tags: MemoryId::new(memories + 2),
+            entered: MemoryId::new(memories + 3),
             chain_top: GlobalId::new(globals),
             thrown: GlobalId::new(globals + 1),
             trace_next: GlobalId::new(globals + 2),

@@ -92,7 +92,8 @@ impl Instance {
 
     fn add_memories(&mut self, lowering: &Lowering, options: &Options, headroom: u64) -> Result<(), Cause> {
         let (module, initial, blank) = (lowering.module, &lowering.world.initial, Pages::default());
-        let mut contents = vec![(0, &blank); lowering.layout.tags.index() + 1];
+        let mut contents = vec![(0, &blank); lowering.layout.entered.index() + 1];
+        contents[lowering.layout.entered].0 = lowering.extras.map_or(0, |_| module.bodies.len() as u64);
         contents[lowering.layout.chain].0 = 4 * (options.depth_limit() as u64 + 2);
         let mut allowance = options.memory_limit();
         for (id, memory) in module.memories.iter() {

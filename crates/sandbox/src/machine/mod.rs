@@ -95,6 +95,8 @@ impl<'a> Machine<'a> {
                 break;
             }
         }
+        let marks = self.instance.memory(self.lowering.layout.entered).iter().take(self.module.bodies.len());
+        self.run.has_run = marks.map(|&mark| mark != 0).collect();
         self.run
     }
 

@@ -1,7 +1,7 @@
 //! Uses what is known of each value: that it is constant, small, true, in bounds, or in a local already.
 //!
-//! While the module has link facts, every constant is spelled out for the analyses that follow addresses. After that,
-//! a long value is read from a local instead, and the local is added if that pays.
+//! While the module has link facts, constants stay spelled out for the analyses that follow addresses. After that, a
+//! long value is read from a local instead, and the local is added if that pays.
 
 mod accesses;
 mod repeats;
@@ -119,7 +119,9 @@ impl<'a> Walk<'a> {
     fn write(&mut self, at: usize, local: Local, is_tee: bool) {
         let value = self.pop();
         match self.body.code[at - 1] {
-            constant @ (Op::Const(..) | Op::Address(..)) if is_tee && !self.reuses => {
+            constant @ (Op::Const(ty, bits) | Op::Address(ty, bits, _))
+                if is_tee && !self.reuses && cost::constant(ty, bits) <= SHORT_CONSTANT =>
+            {
                 self.rewrite(at, Op::LocalSet(local));
                 self.edits.insert_after(at, constant);
             }
@@ -177,7 +179,7 @@ impl<'a> Walk<'a> {
         let holder = self.holder(number).filter(|&local| !self.body.locals[local].is_reference_type());
         let shorter = match (constant_size, holder) {
             (Some(spelled), _) if !self.reuses || spelled <= SHORT_CONSTANT => {
-                (start == last || spelled <= size).then_some(value.op)
+                (start == last && spelled <= SHORT_CONSTANT || spelled <= size).then_some(value.op)
             }
             (_, holder) => holder.map(Op::LocalGet),
         };
