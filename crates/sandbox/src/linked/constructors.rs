@@ -4,11 +4,13 @@
 //! uses is what the functions that ran in the sandbox name. The allocator does not count: another order gives other
 //! addresses, and nothing else.
 
+use crate::entries::exported_func;
 use ir::link::{Link, SymbolKind};
 use ir::liveness::Node;
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+const CALLER: &str = "__wasm_call_ctors";
 /// dlmalloc's entry points, under any of the prefixes that C libraries give them.
 const ALLOCATOR: [&str; 7] = ["malloc", "free", "calloc", "realloc", "memalign", "aligned_alloc", "posix_memalign"];
 const ALLOCATOR_PREFIXES: [&str; 4] = ["", "dl", "__libc_", "emscripten_builtin_"];
@@ -38,7 +40,7 @@ impl Constructors {
     /// `chain` is the stack of the first entry when it stopped.
     pub fn on(module: &Module, chain: &[FuncId]) -> Option<Constructors> {
         let link = super::followed(module).filter(|_| !module.memories[Link::MEMORY].ty.shared)?;
-        let caller = link.function("__wasm_call_ctors")?;
+        let caller = link.function(CALLER).or_else(|| unnamed_caller(module, link, *chain.first()?))?;
         let depth = chain.iter().position(|&func| func == caller)?;
         let call = |op: &Op| if let Op::Call(func) = *op { Some(func) } else { None };
         let calls: Vec<_> = module.bodies[caller]
@@ -108,6 +110,13 @@ impl Constructors {
         }
         Some(())
     }
+}
+
+/// It has no symbol if no object file names it. Then it is exported, or the linker's wrapper of an export calls it first.
+fn unnamed_caller(module: &Module, link: &Link, entry: FuncId) -> Option<FuncId> {
+    let is_linkers = |func: FuncId| link.functions.iter().all(|&(_, named)| named != func);
+    let wrapped = module.bodies[entry].code.first()?.callee().filter(|&first| is_linkers(entry) && is_linkers(first));
+    exported_func(module, CALLER).or(wrapped)
 }
 
 /// Finds all that some code can get at. A function whose address is taken counts as called.
