@@ -3,7 +3,7 @@
 use crate::analysis::calls::Calls;
 use crate::analysis::expression::written_local;
 use crate::function::prune::prune;
-use crate::{Settings, cost};
+use crate::{Level, Settings, cost};
 use ir::{Body, FuncId, Id, Label, Local, Module, Op, Scope, Ty, ValType};
 
 /// Engines compile and tier up whole functions, and limit their size and locals.
@@ -12,10 +12,12 @@ const MOST_LOCALS: usize = 2000;
 /// A recursion overflows the stack sooner as its frames grow.
 const MOST_LOCALS_IN_RECURSION: usize = 48;
 const TINY: usize = 24;
+/// Engines compile a function at its first call, so inlining one that may never run delays start-up.
+const MOST_OPS_FOR_SPEED: usize = 100;
 /// Code is copied once for each level of calls that is inlined, so the levels are limited.
 const MOST_LEVELS: u8 = 8;
 
-pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
+pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     let mut calls = Calls::of(module);
     // For each function to inline, the block that stands for its frame.
     let mut frames: Vec<Option<Scope>> = vec![None; module.bodies.len()];
@@ -31,7 +33,11 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
             let most_locals = if is_recursive { MOST_LOCALS_IN_RECURSION } else { MOST_LOCALS };
             changed |= expand(module, func, most_locals, &frames, &mut calls);
         }
-        if !is_recursive && levels[func] < MOST_LEVELS && !calls.makes_tail_calls[func] && pays(module, func, &calls) {
+        if !is_recursive
+            && levels[func] < MOST_LEVELS
+            && !calls.makes_tail_calls[func]
+            && pays(module, func, &calls, settings)
+        {
             let results = module.signature_of(func).results().to_vec();
             frames[func] = Some(module.scope_yielding(&results));
         }
@@ -40,14 +46,15 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     changed
 }
 
-fn pays(module: &Module, func: FuncId, calls: &Calls) -> bool {
+fn pays(module: &Module, func: FuncId, calls: &Calls, settings: &Settings) -> bool {
     let (body, count) = (&module.bodies[func], calls.counts[func] as usize);
     if count == 0 || !body.locals.iter().all(|&ty| zero(ty).is_some()) {
         return false;
     }
     let is_tiny = body.code.len() <= TINY;
     if !is_tiny {
-        return count == 1 && !calls.escapes[func];
+        let is_quick_to_compile = settings.level == Level::Size || body.code.len() <= MOST_OPS_FOR_SPEED;
+        return count == 1 && !calls.escapes[func] && is_quick_to_compile;
     }
     // A parameter that is read once will take its argument's place. Any other needs a local.
     let passing = |param: Local| {
