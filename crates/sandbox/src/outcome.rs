@@ -40,7 +40,7 @@ pub(crate) fn report(module: &Module, timeline: &Timeline, choice: &Choice) -> R
         report.entries.push(EntryReport {
             name: entry.name().into(),
             baked: extent,
-            instructions: moments().next_back().map_or(0, |moment| moment.saved(module)),
+            instructions: moments().next_back().map_or(0, |moment| moment.instructions),
             replayed_calls: moments().filter(|moment| matches!(moment.event, Event::Replay(..))).count(),
             stop,
         });

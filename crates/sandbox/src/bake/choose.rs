@@ -12,12 +12,14 @@ use ir::*;
 use rustc_hash::FxHashMap;
 
 /// The guard against a second call, with its global.
-const GUARD_SIZE: usize = 16;
+const GUARD_SIZE: usize = 20;
 /// Leaving zeros out of the known bytes of an imported memory costs a fill as well as a segment.
 const FILL_OVERHEAD: usize = 20;
 /// When size comes first, work saved still breaks a near tie: a byte for each 64 instructions, up to 16 bytes.
 const INSTRUCTIONS_PER_TIE_BYTE: u64 = 64;
 const MAX_TIE_BYTES: u64 = 16;
+/// A cut that saves no work to speak of has to save more bytes than the estimate may be off by.
+const MARGIN: i64 = 32;
 
 #[derive(Default)]
 pub(crate) struct Choice {
@@ -55,7 +57,9 @@ impl Timeline<'_> {
                 true => totals[at],
                 false => (totals[at] / INSTRUCTIONS_PER_TIE_BYTE).min(MAX_TIE_BYTES),
             };
-            growth(at).unwrap_or(0) - saved as i64
+            let moment = &self.run.moments[at];
+            let is_idle = matches!(moment.event, Event::Cut(_)) && moment.saved(module) < INSTRUCTIONS_PER_TIE_BYTE;
+            growth(at).unwrap_or(0) - saved as i64 + if is_idle { MARGIN } else { 0 }
         };
         let best = candidates().filter(|&at| Some(at) >= demanded).rev().min_by_key(|&at| cost(at));
         let moment = best.filter(|&at| demanded.is_some() || cost(at) <= 0);

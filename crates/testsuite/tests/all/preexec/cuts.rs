@@ -75,6 +75,14 @@ fn the_cut_comes_before_work_whose_result_is_larger_than_its_code() {
 }
 
 #[test]
+fn a_cut_before_any_work_is_not_made() {
+    let fields = entry("(local.set $x (i32.const 123456789)) (local.set $y (f64.const 0)) (call $log (local.get $x))");
+    for level in ["-Oz", "-O3"] {
+        bake(level, &fields).baked(&[Nothing]);
+    }
+}
+
+#[test]
 fn an_asyncified_module_gets_whole_entries_only() {
     let fields = entry("(call $log (call $work))") + r#"(func (export "asyncify_stop_unwind"))"#;
     bake("-O3", &fields).baked(&[Nothing]).same("_initialize, _initialize");
