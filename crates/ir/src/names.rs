@@ -17,7 +17,9 @@ impl Module {
         let import = || self.import(item).map(|import| format!("{}.{}", import.module, import.name));
         let export = || self.exports.iter().find(|export| export.item == item).map(|export| export.name.clone());
         let (kind, id) = item.kind_and_id();
-        let named = self.names.get(&item).map(|name| demangle(name));
+        let mut symbols = self.link.iter().flat_map(|link| &link.functions);
+        let symbol = || symbols.find(|&&(_, func)| Item::Func(func) == item).map(|(name, _)| name);
+        let named = self.names.get(&item).or_else(symbol).map(|name| demangle(name));
         named.or_else(import).or_else(export).unwrap_or_else(|| format!("{}[{id}]", Item::KINDS[kind]))
     }
 }

@@ -78,8 +78,9 @@ fn percent_kept_by_table(module: &Module) -> Option<usize> {
             pending.extend(module.bodies[func].code.iter().filter_map(|op| op.callee()));
         }
     }
+    let liveness = Liveness::of(module);
+    let live = || module.defined_funcs().filter(|&func| liveness.is_live(Item::Func(func)));
     let ops = |func: FuncId| module.bodies[func].code.len();
-    let all: usize = module.defined_funcs().map(ops).sum();
-    let kept: usize = module.defined_funcs().filter(|&func| !is_called[func]).map(ops).sum();
+    let (all, kept): (usize, usize) = (live().map(ops).sum(), live().filter(|&func| !is_called[func]).map(ops).sum());
     Some(kept * 100 / all.max(1)).filter(|&percent| percent >= NOTABLE_PERCENT && kept >= NOTABLE_OPS)
 }

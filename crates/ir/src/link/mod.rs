@@ -199,9 +199,7 @@ impl Module {
         let opaques: Vec<_> = self.opaques.iter().map(plain).collect();
         let opaques: Vec<_> = opaques.into_iter().map(|opaque| self.intern_opaque(opaque)).collect();
         self.edit_bodies(|module, _, body| {
-            let mut changed = false;
             for op in body.code.iter_mut().filter(|op| module.symbol_of(**op).is_some()) {
-                changed = true;
                 match op {
                     Op::Address(ty, bits, _) => *op = Op::Const(*ty, *bits),
                     Op::Load(_, at) | Op::Store(_, at) => at.symbol = None,
@@ -209,7 +207,9 @@ impl Module {
                     _ => {}
                 }
             }
-            changed
+            // Passes hold back while there are link facts.
+            body.settled = Default::default();
+            true
         });
     }
 }

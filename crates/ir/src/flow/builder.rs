@@ -1,76 +1,11 @@
-//! Where the operands of each op come from, seen through locals and branches.
-//!
-//! This is static single assignment beside the code. It is built in one sweep, which also follows constant conditions.
+//! Builds a [`Flow`] in one sweep over the code.
 
+use super::{Evaluate, Flow, Value};
 use crate::*;
-use std::ops::Range;
 
 /// Following each local along each branch may cost this many steps for each op. Beyond that, a local stands for all
 /// that it is ever given.
 const STEPS_PER_OP: usize = 128;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Value {
-    /// The zero that a local starts with.
-    Blank,
-    Param(u32),
-    /// Any result of the op at this position.
-    Result(u32),
-    /// One of several values, where paths meet.
-    Merge(u32),
-    /// Part of a caught exception.
-    Caught,
-}
-
-pub struct Flow {
-    /// Where each op's operands begin, and where the last one's end.
-    starts: Vec<u32>,
-    operands: Vec<Value>,
-    /// What each merge may be, sorted.
-    pub merges: Vec<(u32, Value)>,
-    /// The values that the function may return.
-    pub returned: Vec<Value>,
-    /// The code that cannot run, in order.
-    pub unreachable: Vec<Range<usize>>,
-    constants: Vec<Option<i64>>,
-}
-
-/// Gives the result of a load from a constant base, if it is known.
-pub type Evaluate<'a> = &'a mut dyn FnMut(Op, i64) -> Option<i64>;
-
-impl Flow {
-    pub fn of(module: &Module, func: FuncId) -> Flow {
-        Flow::evaluating(module, func, &mut |_, _| None)
-    }
-
-    pub fn evaluating(module: &Module, func: FuncId, evaluate: Evaluate) -> Flow {
-        Builder::new(module, func).build(evaluate)
-    }
-
-    /// There are none for unreachable ops, nor for those that only pass values along: of a branch, just the condition.
-    pub fn operands(&self, at: usize) -> &[Value] {
-        &self.operands[self.starts[at] as usize..self.starts[at + 1] as usize]
-    }
-
-    pub fn alternatives(&self, merge: u32) -> impl Iterator<Item = Value> {
-        let first = self.merges.partition_point(|&(other, _)| other < merge);
-        self.merges[first..].iter().take_while(move |&&(other, _)| other == merge).map(|&(_, value)| value)
-    }
-
-    pub fn constant(&self, value: Value) -> Option<i64> {
-        match value {
-            Value::Blank => Some(0),
-            Value::Result(at) => self.constants[at as usize],
-            _ => None,
-        }
-    }
-}
-
-/// The positions in `0..len` that none of the sorted `ranges` holds.
-pub fn positions_outside(ranges: &[Range<usize>], len: usize) -> impl Iterator<Item = usize> {
-    let starts = [0].into_iter().chain(ranges.iter().map(|range| range.end));
-    starts.zip(ranges.iter().map(|range| range.start).chain([len])).flat_map(|(start, end)| start..end)
-}
 
 #[derive(Default)]
 struct OpenScope {
@@ -82,7 +17,7 @@ struct OpenScope {
     other_arm: Option<Vec<Value>>,
 }
 
-struct Builder<'a> {
+pub(super) struct Builder<'a> {
     module: &'a Module,
     body: &'a Body,
     flow: Flow,
@@ -98,7 +33,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(module: &'a Module, func: FuncId) -> Self {
+    pub fn new(module: &'a Module, func: FuncId) -> Self {
         let body = &module.bodies[func];
         let (mut last_writes, mut branches, mut catches) = (vec![0; body.locals.len()], 0, false);
         for (at, &op) in body.code.iter().enumerate() {
@@ -133,7 +68,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn build(mut self, evaluate: Evaluate) -> Flow {
+    pub fn build(mut self, evaluate: Evaluate) -> Flow {
         for (at, &op) in self.body.code.iter().enumerate() {
             self.flow.starts.push(self.flow.operands.len() as u32);
             if op.ends_arm() {

@@ -4,15 +4,13 @@
 //! Tags follow copies, additions, masks and shifts by whole bytes. Any other computation on a tagged value *pins* its
 //! symbol, which then stays whatever becomes of the result. So no disguise can hide an address.
 
+mod accesses;
+mod arithmetic;
+
 use super::tags::tag_of;
 use super::{Extras, REGISTERS};
 use crate::lower::sites::Site;
-use ir::link::Link;
 use ir::*;
-
-const LOW_WORD: i64 = u32::MAX as i64;
-/// A mask below this tests alignment, and leaves too little of an address to matter.
-const ALIGNMENT: i64 = 16;
 
 /// What is known of one operand while the code is rewritten.
 #[derive(Clone, Copy, Default)]
@@ -246,158 +244,6 @@ impl<'a> Shadow<'a> {
             out,
             &[first.tag.unwrap_or(UNTAGGED), second.tag.unwrap_or(UNTAGGED), condition, Op::Select(None)],
         );
-    }
-
-    fn unary(&mut self, out: &mut Body, operator: UnOp) {
-        let tag = self.pop().tag;
-        match operator {
-            UnOp::ExtendS | UnOp::ExtendU | UnOp::Reinterpret(_) | UnOp::Neg | UnOp::Abs => self.keep(out, tag),
-            UnOp::Wrap | UnOp::Extend32 => self.mask(out, tag, LOW_WORD),
-            UnOp::Extend16 => self.mask(out, tag, 0xFFFF),
-            UnOp::Extend8 => self.mask(out, tag, 0xFF),
-            _ => {
-                self.pin(out, tag.filter(|_| matches!(operator, UnOp::ConvertS(_) | UnOp::ConvertU(_))));
-                self.stack.push(Operand::default());
-            }
-        }
-    }
-
-    fn mask(&mut self, out: &mut Body, tag: Option<Op>, mask: i64) {
-        match tag.filter(|_| mask != 0) {
-            Some(tag) => self.compute(out, &[tag, Op::Const(Ty::I64, mask), Op::Binary(Ty::I64, BinOp::And)]),
-            None => self.stack.push(Operand::default()),
-        }
-    }
-
-    fn binary(&mut self, out: &mut Body, ty: Ty, operator: BinOp) {
-        use BinOp::*;
-        let (right, left) = (self.pop(), self.pop());
-        let whole = if ty.bits() == 32 { LOW_WORD } else { -1 };
-        match (operator, left.tag, right.constant) {
-            _ if operator.is_comparison() || !ty.is_int() => self.stack.push(Operand::default()),
-            (And, _, Some(0..ALIGNMENT)) => self.stack.push(Operand::default()),
-            (And, tag, Some(mask)) => {
-                let bytes = mask.to_le_bytes().map(|byte| if byte == 0 { 0 } else { 0xFF });
-                self.mask(out, tag, i64::from_le_bytes(bytes) & whole)
-            }
-            (Xor, tag, Some(-1)) => self.stack.push(Operand { tag, constant: None, is_negated: !left.is_negated }),
-            (Shl | ShrU | ShrS, Some(tag), Some(bits)) if bits % 8 == 0 && (0..ty.bits().into()).contains(&bits) => {
-                let shift = Op::Binary(Ty::I64, if operator == Shl { Shl } else { ShrU });
-                self.compute(
-                    out,
-                    &[tag, Op::Const(Ty::I64, bits), shift, Op::Const(Ty::I64, whole), Op::Binary(Ty::I64, And)],
-                )
-            }
-            (Add | Sub | Or | And, ..) => match (left.tag, right.tag) {
-                (Some(a), Some(b)) => {
-                    let has_opposite_signs = (operator == Sub) ^ left.is_negated ^ right.is_negated;
-                    self.combine(out, a, b, matches!(operator, Add | Sub) && has_opposite_signs)
-                }
-                (a, b) => self.keep(out, a.or(b)),
-            },
-            _ => {
-                self.pin(out, left.tag);
-                self.pin(out, right.tag);
-                self.stack.push(Operand::default());
-            }
-        }
-    }
-
-    /// Tags in different bytes join. The distance between two addresses in one object has none. Any others are pinned.
-    fn combine(&mut self, out: &mut Body, a: Op, b: Op, is_difference: bool) {
-        let (done, pin) = (out.add_scope(Scope::yielding(ValType::I64)), Op::Call(self.extras.pin));
-        let operator = |operator| Op::Binary(Ty::I64, operator);
-        out.code.extend([
-            Op::Block(done),
-            a,
-            b,
-            operator(BinOp::Xor),
-            a,
-            b,
-            operator(BinOp::And),
-            IS_UNTAGGED,
-            Op::BrIf(done),
-        ]);
-        if is_difference {
-            out.code.extend([a, b, operator(BinOp::Eq), Op::BrIf(done)]);
-        }
-        self.compute(out, &[Op::Drop, a, pin, b, pin, UNTAGGED, Op::End(done)]);
-    }
-
-    /// Gives the ops that push copies of the top operands, which have these types.
-    fn peek<const N: usize>(&mut self, out: &mut Body, types: [ValType; N]) -> [Op; N] {
-        let locals: [Local; N] = std::array::from_fn(|index| {
-            let known =
-                self.scratch.iter().find(|&&(at, ty, _)| (at, ty) == (index, types[index])).map(|known| known.2);
-            known.unwrap_or_else(|| {
-                self.scratch.push((index, types[index], out.add_local(types[index])));
-                self.scratch[self.scratch.len() - 1].2
-            })
-        });
-        out.code.extend(locals[1..].iter().rev().copied().map(Op::LocalSet).chain([Op::LocalTee(locals[0])]));
-        out.code.extend(locals[1..].iter().copied().map(Op::LocalGet));
-        locals.map(Op::LocalGet)
-    }
-
-    /// Does to the tags what `op` does to the memory.
-    fn access(&mut self, out: &mut Body, op: Op) {
-        let (index, tags) = (self.module.memories[Link::MEMORY].index_ty().into(), self.extras.tags);
-        let of_tags = |access: Access, at: MemArg| {
-            (Access { ty: Ty::I64, bytes: access.bytes, signed: false }, MemArg::new(tags, at.offset, 0))
-        };
-        let last = self.pop();
-        match op {
-            Op::Load(access, at) => {
-                let ([address], (access, at)) = (self.peek(out, [index]), of_tags(access, at));
-                self.compute(out, &[address, Op::Load(access, at)]);
-            }
-            Op::Store(access, at) => {
-                let ([address, _], (access, at)) = (self.peek(out, [index, access.ty.into()]), of_tags(access, at));
-                self.pop();
-                out.code.extend([address, last.tag.unwrap_or(UNTAGGED), Op::Store(access, at)]);
-            }
-            Op::MemoryFill(_) => {
-                let ([address, _, len], value, _) =
-                    (self.peek(out, [index, ValType::I32, index]), self.pop(), self.pop());
-                self.pin(out, value.tag);
-                out.code.extend([address, Op::i32(0), len, Op::MemoryFill(tags)]);
-            }
-            _ => {
-                let (operands, ..) = (self.peek(out, [index; 3]), self.pop(), self.pop());
-                out.code.extend(operands.into_iter().chain([Op::MemoryCopy(tags, tags)]));
-            }
-        }
-    }
-
-    /// Vector and atomic accesses move no tags, so they pin what they may read, and clear what they write. The other
-    /// operands come after the address.
-    pub fn before_untracked_access(
-        &mut self,
-        out: &mut Body,
-        offset: u32,
-        bytes: u8,
-        others: &[ValType],
-        is_store: bool,
-    ) {
-        let index = self.module.memories[Link::MEMORY].index_ty().into();
-        let address = match *others {
-            [] => self.peek(out, [index])[0],
-            [a] => self.peek(out, [index, a])[0],
-            [a, b, ..] => self.peek(out, [index, a, b])[0],
-        };
-        let access = Access { ty: Ty::I64, bytes: bytes.min(8), signed: false };
-        for part in (0..bytes).step_by(8) {
-            let at = MemArg::new(self.extras.tags, offset.saturating_add(part.into()), 0);
-            if is_store {
-                out.code.extend([address, UNTAGGED, Op::Store(access, at)]);
-            } else {
-                self.compute(out, &[address, Op::Load(access, at)]);
-                let loaded = self.pop();
-                self.pin(out, loaded.tag);
-            }
-        }
-        let height = self.stack.len() - 1 - others.len();
-        self.stack[height].tag = None;
     }
 }
 

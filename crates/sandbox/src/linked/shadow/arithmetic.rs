@@ -1,0 +1,86 @@
+//! What operators do to tags.
+
+use super::{IS_UNTAGGED, Operand, Shadow, UNTAGGED};
+use ir::*;
+
+const LOW_WORD: i64 = u32::MAX as i64;
+/// A mask below this tests alignment, and leaves too little of an address to matter.
+const ALIGNMENT: i64 = 16;
+
+impl Shadow<'_> {
+    pub(super) fn unary(&mut self, out: &mut Body, operator: UnOp) {
+        let tag = self.pop().tag;
+        match operator {
+            UnOp::ExtendS | UnOp::ExtendU | UnOp::Reinterpret(_) | UnOp::Neg | UnOp::Abs => self.keep(out, tag),
+            UnOp::Wrap | UnOp::Extend32 => self.mask(out, tag, LOW_WORD),
+            UnOp::Extend16 => self.mask(out, tag, 0xFFFF),
+            UnOp::Extend8 => self.mask(out, tag, 0xFF),
+            _ => {
+                self.pin(out, tag.filter(|_| matches!(operator, UnOp::ConvertS(_) | UnOp::ConvertU(_))));
+                self.stack.push(Operand::default());
+            }
+        }
+    }
+
+    fn mask(&mut self, out: &mut Body, tag: Option<Op>, mask: i64) {
+        match tag.filter(|_| mask != 0) {
+            Some(tag) => self.compute(out, &[tag, Op::Const(Ty::I64, mask), Op::Binary(Ty::I64, BinOp::And)]),
+            None => self.stack.push(Operand::default()),
+        }
+    }
+
+    pub(super) fn binary(&mut self, out: &mut Body, ty: Ty, operator: BinOp) {
+        use BinOp::*;
+        let (right, left) = (self.pop(), self.pop());
+        let whole = if ty.bits() == 32 { LOW_WORD } else { -1 };
+        match (operator, left.tag, right.constant) {
+            _ if operator.is_comparison() || !ty.is_int() => self.stack.push(Operand::default()),
+            (And, _, Some(0..ALIGNMENT)) => self.stack.push(Operand::default()),
+            (And, tag, Some(mask)) => {
+                let bytes = mask.to_le_bytes().map(|byte| if byte == 0 { 0 } else { 0xFF });
+                self.mask(out, tag, i64::from_le_bytes(bytes) & whole)
+            }
+            (Xor, tag, Some(-1)) => self.stack.push(Operand { tag, constant: None, is_negated: !left.is_negated }),
+            (Shl | ShrU | ShrS, Some(tag), Some(bits)) if bits % 8 == 0 && (0..ty.bits().into()).contains(&bits) => {
+                let shift = Op::Binary(Ty::I64, if operator == Shl { Shl } else { ShrU });
+                self.compute(
+                    out,
+                    &[tag, Op::Const(Ty::I64, bits), shift, Op::Const(Ty::I64, whole), Op::Binary(Ty::I64, And)],
+                )
+            }
+            (Add | Sub | Or | And, ..) => match (left.tag, right.tag) {
+                (Some(a), Some(b)) => {
+                    let has_opposite_signs = (operator == Sub) ^ left.is_negated ^ right.is_negated;
+                    self.combine(out, a, b, matches!(operator, Add | Sub) && has_opposite_signs)
+                }
+                (a, b) => self.keep(out, a.or(b)),
+            },
+            _ => {
+                self.pin(out, left.tag);
+                self.pin(out, right.tag);
+                self.stack.push(Operand::default());
+            }
+        }
+    }
+
+    /// Tags in different bytes join. The distance between two addresses in one object has none. Any others are pinned.
+    fn combine(&mut self, out: &mut Body, a: Op, b: Op, is_difference: bool) {
+        let (done, pin) = (out.add_scope(Scope::yielding(ValType::I64)), Op::Call(self.extras.pin));
+        let operator = |operator| Op::Binary(Ty::I64, operator);
+        out.code.extend([
+            Op::Block(done),
+            a,
+            b,
+            operator(BinOp::Xor),
+            a,
+            b,
+            operator(BinOp::And),
+            IS_UNTAGGED,
+            Op::BrIf(done),
+        ]);
+        if is_difference {
+            out.code.extend([a, b, operator(BinOp::Eq), Op::BrIf(done)]);
+        }
+        self.compute(out, &[Op::Drop, a, pin, b, pin, UNTAGGED, Op::End(done)]);
+    }
+}
