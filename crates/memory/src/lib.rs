@@ -56,10 +56,11 @@ pub fn see_through(module: &mut Module, runner: &mut Runner) -> Report {
     prune(module, runner);
     passes::simplify(module, runner);
     // Before propagation takes a lone format out of the parameters, and again when fewer formats are left.
-    runner.run(&PRINTF, module);
+    let is_narrowed = runner.run(&PRINTF, module);
     fold_in_rounds(module, runner);
-    runner.run(&PRINTF, module);
-    passes::simplify(module, runner);
+    if runner.run(&PRINTF, module) || is_narrowed {
+        passes::simplify(module, runner);
+    }
     runner.run(&DEAD_DATA, module);
     Report::of(module)
 }
