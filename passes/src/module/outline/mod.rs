@@ -26,7 +26,7 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     let mut is_taken = vec![false; text.tokens.len()];
     let mut queue: BinaryHeap<Repeat> = repeats.into();
     while let Some(mut repeat) = queue.pop() {
-        let mut free = repeat.free_starts(&starts, &is_taken);
+        let mut free = repeat.free_starts(&text, &starts, &is_taken);
         let Some(gain) = repeat.gain_with(free.len()) else { continue };
         if queue.peek().is_some_and(|next| gain < next.gain) {
             repeat.gain = gain;

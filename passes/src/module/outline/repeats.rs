@@ -1,6 +1,7 @@
 //! Finds the runs that are worth a function, by sorting the places where runs start one token at a time.
 
 use super::text::{LONGEST, Text, Token};
+use crate::analysis::heat::Heat;
 use crate::cost;
 use ir::Module;
 use rayon::prelude::*;
@@ -8,6 +9,8 @@ use rayon::prelude::*;
 /// A compressor stores a repeat in a few bytes anyway, so a smaller saving for each call, or in all, is none.
 const LEAST_SAVING: usize = 3;
 const LEAST_GAIN: usize = 12;
+/// In code that may run often, a call has to save this much to be worth its time.
+const LEAST_WARM_SAVING: usize = 12;
 const MOST_PARAMS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,8 +31,11 @@ impl Repeat {
     }
 
     /// The starts of occurrences that overlap neither what is taken nor each other.
-    pub fn free_starts(&self, starts: &[u32], is_taken: &[bool]) -> Vec<u32> {
-        let is_free = |&&start: &&u32| !is_taken[start as usize..][..self.length].contains(&true);
+    pub fn free_starts(&self, text: &Text, starts: &[u32], is_taken: &[bool]) -> Vec<u32> {
+        let is_free = |&&start: &&u32| {
+            (self.saving >= LEAST_WARM_SAVING || text.heat[start as usize] != Heat::Warm)
+                && !is_taken[start as usize..][..self.length].contains(&true)
+        };
         let mut free: Vec<_> = starts[self.first..][..self.count].iter().filter(is_free).copied().collect();
         free.sort_unstable();
         free.dedup_by(|later, earlier| ((*later - *earlier) as usize) < self.length);

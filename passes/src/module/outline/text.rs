@@ -49,6 +49,7 @@ impl Token {
 
 pub(super) struct Text {
     pub tokens: Vec<Token>,
+    pub heat: Vec<Heat>,
     /// Where each function starts.
     funcs: Vec<(u32, FuncId)>,
 }
@@ -63,10 +64,11 @@ impl Text {
             tokens(module, body, &heat[func], |callee| is_recursive[callee] && is_recursive[func])
         });
         let length = tokens.iter().map(|tokens| tokens.len() + 1).sum();
-        let mut text = Text { tokens: Vec::with_capacity(length), funcs: Vec::new() };
+        let mut text = Text { tokens: Vec::with_capacity(length), heat: Vec::with_capacity(length), funcs: Vec::new() };
         for func in module.defined_funcs() {
             text.funcs.push((text.tokens.len() as u32, func));
             text.tokens.extend(std::mem::take(&mut tokens[func]).into_iter().chain([Token::BARRIER]));
+            text.heat.extend(heat[func].iter().chain([&Heat::Hot]));
         }
         text
     }
