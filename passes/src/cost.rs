@@ -1,5 +1,6 @@
 //! The one cost model: bytes in the encoded module.
 
+pub(crate) use ir::leb::{signed_len as signed, unsigned_len as unsigned};
 use ir::{BinOp, Body, Module, Op, Ty, UnOp};
 
 /// `block`, its type and its `end`.
@@ -8,14 +9,6 @@ pub(crate) const BRANCH: usize = 2;
 pub(crate) const LOCAL: usize = 2;
 /// A function's entry in the function section, its length, its count of locals and its `end`.
 pub(crate) const FUNCTION: usize = 4;
-
-pub(crate) fn unsigned(value: u64) -> usize {
-    (64 - (value | 1).leading_zeros()).div_ceil(7) as usize
-}
-
-pub(crate) fn signed(value: i64) -> usize {
-    (65 - (value ^ (value >> 63)).leading_zeros()).div_ceil(7) as usize
-}
 
 pub(crate) fn constant(ty: Ty, bits: i64) -> usize {
     1 + if ty.is_int() { signed(bits) } else { ty.bits() as usize / 8 }

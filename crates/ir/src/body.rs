@@ -130,6 +130,20 @@ impl Body {
         in_code.chain(self.jump_tables.iter_mut().flatten()).chain(in_handlers).for_each(|label| *label = map(*label));
     }
 
+    /// If the op at `at` is a `br`, `br_if` or `br_table`, sends it to its targets' entries in `onward`. Returns
+    /// whether any differed.
+    #[inline]
+    pub fn forward_branch(&mut self, at: usize, onward: &[Label]) -> bool {
+        let targets = match &mut self.code[at] {
+            Op::Br(target) | Op::BrIf(target) => std::slice::from_mut(target),
+            Op::BrTable(table) => &mut self.jump_tables[*table],
+            _ => return false,
+        };
+        let changed = targets.iter().any(|&target| onward[target] != target);
+        targets.iter_mut().for_each(|target| *target = onward[*target]);
+        changed
+    }
+
     /// Keeps the locals of `order`, in that order.
     pub fn reorder_locals(&mut self, order: &[Local]) {
         let mut renamed = vec![Local(0); self.locals.len()];

@@ -13,6 +13,7 @@ pub mod flow;
 mod ids;
 mod image;
 mod indices;
+pub mod leb;
 pub mod link;
 pub mod liveness;
 mod module;

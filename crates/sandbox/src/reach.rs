@@ -123,5 +123,5 @@ pub(crate) fn encoded_size(op: Op) -> usize {
 }
 
 pub(crate) fn constant_size(value: i64) -> usize {
-    1 + (65 - (value ^ value >> 63).leading_zeros() as usize).div_ceil(7)
+    1 + ir::leb::signed_len(value)
 }

@@ -47,13 +47,8 @@ fn thread(body: &mut Body, shape: &Shape) -> bool {
         }
     }
     let mut changed = false;
-    let mut forward = |target: &mut Label| changed |= std::mem::replace(target, onward[*target]) != *target;
     for control in &shape.controls {
-        match &mut body.code[control.at] {
-            Op::Br(target) | Op::BrIf(target) => forward(target),
-            Op::BrTable(table) => body.jump_tables[*table].iter_mut().for_each(&mut forward),
-            _ => {}
-        }
+        changed |= body.forward_branch(control.at, &onward);
     }
     changed
 }

@@ -191,18 +191,13 @@ impl Rewriter<'_> {
         let mut renamed: Vec<_> = (0..self.body.scopes.len() as u32).map(Label).collect();
         self.aliases.iter().for_each(|&(block, alias)| renamed[block] = alias);
         let mut changed = false;
-        let mut rename = |target: &mut Label| changed |= std::mem::replace(target, renamed[*target]) != *target;
         for &Control { at, .. } in controls {
-            match &mut self.body.code[at] {
-                Op::Br(target) | Op::BrIf(target) => rename(target),
-                Op::BrTable(table) => self.body.jump_tables[*table].iter_mut().for_each(&mut rename),
-                &mut Op::Block(label) => {
-                    if let Some(after) = self.opens_after[label] {
-                        self.edits.replace(at, Op::Nop);
-                        self.edits.insert_after(after, Op::Block(label));
-                    }
-                }
-                _ => {}
+            changed |= self.body.forward_branch(at, &renamed);
+            if let Op::Block(label) = self.body.code[at]
+                && let Some(after) = self.opens_after[label]
+            {
+                self.edits.replace(at, Op::Nop);
+                self.edits.insert_after(after, Op::Block(label));
             }
         }
         self.ends.iter().rev().for_each(|&(at, label)| self.edits.insert_before(at, Op::End(label)));

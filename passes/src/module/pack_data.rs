@@ -4,7 +4,7 @@
 //! any other, code writes the long ones.
 
 use super::zero_fill;
-use crate::Settings;
+use crate::{Settings, cost};
 use ir::{ConstExpr, Image, Item, MemoryId, Module, Run};
 use std::ops::Range;
 
@@ -67,8 +67,7 @@ fn extents(image: &Image, mut whole: Vec<Range<u64>>, limit: usize) -> Vec<Range
 
 /// The flags, `i32.const` and `end`, the signed address and the length.
 fn header_bytes(extent: &Range<u64>) -> u64 {
-    let leb_bytes = |value: u64| u64::from(value.max(1).ilog2() / 7 + 1);
-    3 + leb_bytes(extent.start.saturating_mul(2)) + leb_bytes(extent.end - extent.start)
+    (3 + cost::unsigned(extent.start.saturating_mul(2)) + cost::unsigned(extent.end - extent.start)) as u64
 }
 
 /// What tools read from a segment by way of exported globals, as Emscripten does with the text of `EM_JS` and
