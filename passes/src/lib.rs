@@ -1,9 +1,8 @@
 //! The optimization passes. Each is one file, and can run alone by name.
 
-mod analysis;
 mod catalogue;
-mod cost;
 mod function;
+pub mod linked;
 mod module;
 mod pipeline;
 mod runner;

@@ -14,8 +14,8 @@ mod source_map;
 pub use source_map::{SourceMap, SourceMapError};
 
 use address_map::AddressMap;
+use analysis::liveness::Liveness;
 use binary::Rewritten;
-use ir::liveness::Liveness;
 use std::fmt::Display;
 use std::ops::Range;
 use wasm_encoder::{CustomSection, Section, SectionId};

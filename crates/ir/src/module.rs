@@ -195,8 +195,13 @@ impl Module {
         self.types.iter().any(|(_, ty)| !ty.def.supertype_idxs.is_empty())
     }
 
+    /// The id of this signature, if the module has it.
+    pub fn find_type(&self, signature: &FuncType) -> Option<TypeId> {
+        self.plain_types.get(signature).copied().filter(|&id| self.types.get(id).is_some())
+    }
+
     pub fn intern_type(&mut self, signature: FuncType) -> TypeId {
-        if let Some(&id) = self.plain_types.get(&signature).filter(|&&id| self.types.get(id).is_some()) {
+        if let Some(id) = self.find_type(&signature) {
             return id;
         }
         let inner = CompositeInnerType::Func(signature.clone());

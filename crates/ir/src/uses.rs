@@ -58,7 +58,7 @@ impl Module {
     }
 
     /// Visits the types of a function and of its locals.
-    pub(crate) fn for_each_declared_use(&self, func: FuncId, visit: &mut impl FnMut(Item)) {
+    pub fn for_each_declared_use(&self, func: FuncId, visit: &mut impl FnMut(Item)) {
         visit(Item::Type(self.funcs[func].ty));
         self.bodies[func].locals.iter().for_each(|&ty| type_uses(ty, visit));
     }

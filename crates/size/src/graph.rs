@@ -1,7 +1,7 @@
 //! What keeps what alive in one core module, as the optimizer's liveness analysis finds it.
 
+use analysis::liveness::{Liveness, Node as Live, Reason};
 use ir::link::{Link, Object, SymbolKind};
-use ir::liveness::{Liveness, Node as Live, Reason};
 use ir::{Item, Module};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};

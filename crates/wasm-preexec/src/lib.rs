@@ -25,9 +25,9 @@ mod steps;
 pub use debug::{SourceMap, SourceMapError};
 pub use error::Error;
 pub use input::to_binary;
-pub use memory::Report as MemoryReport;
 pub use options::{Level, Options};
 pub use passes::Allowance;
+pub use passes::linked::Report as MemoryReport;
 pub use report::{Report, SectionChange};
 pub use sandbox::{
     Baked, EntryReport, Error as PreexecError, Frozen, Options as PreexecOptions, Report as PreexecReport, Stop,

@@ -113,11 +113,11 @@ impl<'a> Run<'a> {
         let runner = &mut Runner::new(&settings, &mut self.tracker);
         match step {
             Step::Preexec => {
-                memory::prune(module, runner);
+                passes::linked::prune(module, runner);
                 self.report.preexec = sandbox::preexecute(module, &self.options.preexec_settings())?;
             }
             Step::SeeThrough => {
-                self.report.memory = memory::see_through(module, runner);
+                self.report.memory = passes::linked::see_through(module, runner);
                 self.report.notes.extend(self.report.memory.notes());
             }
             Step::Minify => passes::minify(module, runner),

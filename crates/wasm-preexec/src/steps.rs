@@ -31,7 +31,7 @@ impl Step {
     pub fn optional() -> impl Iterator<Item = Step> {
         [Step::Preexec, Step::SeeThrough, Step::Minify]
             .into_iter()
-            .chain(memory::PASSES.iter().chain(passes::PASSES).map(|&p| Step::Pass(p)))
+            .chain(passes::linked::PASSES.iter().chain(passes::PASSES).map(|&p| Step::Pass(p)))
     }
 
     /// Whether a run can do without it.

@@ -5,9 +5,9 @@
 //! ```
 
 use super::prune::prune;
-use crate::analysis::expression::NOT;
-use crate::analysis::shape::{Control, Shape};
-use crate::cost;
+use analysis::body::expression::NOT;
+use analysis::body::shape::{Control, Shape};
+use analysis::cost;
 use ir::{BinOp, Body, Edits, FuncId, JumpTableId, Label, Module, Op, Ty};
 use rustc_hash::FxHashMap;
 

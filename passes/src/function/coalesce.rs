@@ -3,10 +3,10 @@
 //! A value gets the local that it got where the same ops last occurred, or else the lowest that is free. Like code then
 //! gets like numbers, which other passes and compressors can use.
 
-use crate::analysis::expression::written_local;
-use crate::analysis::fingerprint;
-use crate::analysis::live_locals::set_bits;
-use crate::analysis::webs::{NO_WEB, Point, Webs};
+use analysis::body::expression::written_local;
+use analysis::body::fingerprint;
+use analysis::body::live_locals::set_bits;
+use analysis::body::webs::{NO_WEB, Point, Webs};
 use ir::{Body, FuncId, Id, Local, Module, Op, ValType};
 use smallvec::SmallVec;
 use std::ops::Range;

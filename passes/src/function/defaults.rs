@@ -4,8 +4,8 @@
 //! v  local.set $x  c  if  E  local.set $x  end        c  if (result)  E  else  v  end  local.set $x
 //! ```
 
-use crate::analysis::expression::{Context, may_throw, written_local};
-use crate::analysis::shape::{Control, Shape};
+use analysis::body::expression::{Context, may_throw, written_local};
+use analysis::body::shape::{Control, Shape};
 use ir::{Body, Edits, FuncId, Label, Local, Module, Op, Scope};
 
 /// How many ops may lie between the two writes.

@@ -6,9 +6,9 @@
 //! ```
 
 use super::prune::prune;
-use crate::analysis::expression::{Context, NOT, is_boolean};
-use crate::analysis::shape::{Control, Shape};
-use crate::cost;
+use analysis::body::expression::{Context, NOT, is_boolean};
+use analysis::body::shape::{Control, Shape};
+use analysis::cost;
 use ir::{BinOp, Body, Edits, FuncId, Label, Module, Op, Scope, Ty};
 
 /// How many unused blocks may lie between a branch and the block that becomes an `if`.

@@ -1,8 +1,8 @@
 //! Gives ops their shortest spelling, and removes what only the other passes needed. It comes last, since they undo it.
 
-use crate::analysis::expression::Context;
-use crate::analysis::shape::Shape;
-use crate::cost;
+use analysis::body::expression::Context;
+use analysis::body::shape::Shape;
+use analysis::cost;
 use ir::{BinOp, BlockType, Body, Edits, FuncId, Id, Label, Local, Module, Op, Scope, Ty, UnOp};
 use std::cmp::Reverse;
 

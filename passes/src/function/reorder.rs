@@ -6,9 +6,9 @@
 //! ```
 
 use super::prune::prune;
-use crate::analysis::expression::NOT;
-use crate::analysis::shape::{Arm, Control, Shape};
-use crate::cost;
+use analysis::body::expression::NOT;
+use analysis::body::shape::{Arm, Control, Shape};
+use analysis::cost;
 use ir::{Body, Edits, FuncId, Label, Module, Op};
 
 pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {

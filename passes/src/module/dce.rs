@@ -3,7 +3,7 @@
 //! A segment that may make instantiation trap stays. A removed table entry is null.
 
 use crate::Settings;
-use ir::liveness::Liveness;
+use analysis::liveness::Liveness;
 use ir::{ConstExpr, Elem, ElemId, Item, Module};
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {

@@ -3,7 +3,7 @@
 //! An export keeps its own function, since hosts can compare them.
 
 use crate::Settings;
-use crate::analysis::likeness::alike_funcs;
+use analysis::body::likeness::alike_funcs;
 use ir::{ConstExpr, FuncId, Id, Item, ItemMap, Local, Module, Op};
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {

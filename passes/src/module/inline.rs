@@ -1,9 +1,10 @@
 //! Replaces calls by the callee's code where that is shorter: the only call of a function, or any call of a tiny one.
 
-use crate::analysis::calls::Calls;
-use crate::analysis::expression::written_local;
 use crate::function::prune::prune;
-use crate::{Level, Settings, cost};
+use crate::{Level, Settings};
+use analysis::body::expression::written_local;
+use analysis::calls::Calls;
+use analysis::cost;
 use ir::{Body, FuncId, Id, Label, Local, Module, Op, Scope, Ty, ValType};
 
 /// Engines compile and tier up whole functions, and limit their size and locals.

@@ -1,7 +1,8 @@
 //! Orders functions, types and globals. The most used get the short indices, and like functions stand together.
 
-use crate::analysis::kinship::order_by_kinship;
-use crate::{Settings, cost};
+use crate::Settings;
+use analysis::body::kinship::order_by_kinship;
+use analysis::cost;
 use ir::{Item, ItemMap, Module};
 use rayon::prelude::*;
 use std::cmp::Reverse;

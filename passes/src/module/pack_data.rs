@@ -4,7 +4,8 @@
 //! any other, code writes the long ones.
 
 use super::zero_fill;
-use crate::{Settings, cost};
+use crate::Settings;
+use analysis::cost;
 use ir::{ConstExpr, Image, Item, MemoryId, Module, Run};
 use std::ops::Range;
 

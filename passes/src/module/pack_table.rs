@@ -30,7 +30,7 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
 
 /// Neighbouring segments of a table that only calls read, with the slots between them, in the order of the table.
 fn short_gaps(module: &Module) -> Vec<(ElemId, ElemId, u64)> {
-    let tables = ir::liveness::call_only_tables(module);
+    let tables = analysis::liveness::call_only_tables(module);
     let mut segments: Vec<_> = (module.elems.iter())
         .filter_map(|(id, elem)| Some((elem.active.as_ref()?.0, module.elem_extent(elem)?, elem.ty, id)))
         .filter(|(table, ..)| {

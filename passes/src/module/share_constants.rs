@@ -1,7 +1,8 @@
 //! Keeps long constants that occur often in globals, where reading one takes two bytes.
 
-use crate::analysis::heat::{Heat, heat_of_ops};
-use crate::{Settings, cost};
+use crate::Settings;
+use analysis::body::heat::{Heat, heat_of_ops};
+use analysis::cost;
 use ir::{ConstExpr, Global, GlobalType, Module, Op, Source};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;

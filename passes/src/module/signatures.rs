@@ -1,8 +1,8 @@
 //! Removes the parameters that are never read or always get one constant, and the results that are always dropped.
 
 use crate::Settings;
-use crate::analysis::calls::Calls;
 use crate::function::prune::prune;
+use analysis::calls::Calls;
 use ir::{Body, Edits, FuncId, FuncType, Id, Label, Local, Module, Op};
 
 /// What all the calls so far pass for a parameter.

@@ -2,8 +2,9 @@
 //!
 //! Each becomes a thunk, which `inline` removes where its callers can pass the constants themselves.
 
-use crate::analysis::likeness::alike_funcs;
-use crate::{Settings, cost};
+use crate::Settings;
+use analysis::body::likeness::alike_funcs;
+use analysis::cost;
 use ir::{Body, Func, FuncId, FuncType, Id, Item, Local, Module, Op};
 use rustc_hash::FxHashMap;
 

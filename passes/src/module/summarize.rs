@@ -1,8 +1,8 @@
 //! Works out what a call of each function may do and whether it returns, for the other passes to use.
 
 use crate::Settings;
-use crate::analysis::calls::Calls;
 use crate::function::prune::prune;
+use analysis::calls::Calls;
 use ir::{Body, Effects, Label, Module, Op};
 
 #[derive(Default)]

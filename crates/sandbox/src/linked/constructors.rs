@@ -5,8 +5,8 @@
 //! addresses, and nothing else.
 
 use crate::entries::exported_func;
+use analysis::liveness::Node;
 use ir::link::{Link, SymbolKind};
-use ir::liveness::Node;
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -2,9 +2,9 @@
 
 use crate::pages::Pages;
 use crate::reach::encoded_size;
-use ir::flow::{Flow, positions_outside};
+use analysis::flow::{Flow, positions_outside};
+use analysis::liveness::{Liveness, Unreachable};
 use ir::link::{Link, complement};
-use ir::liveness::{Liveness, Unreachable};
 use ir::*;
 
 /// The bytes of the live code, and those of the live data if each segment costs `overhead`.

@@ -5,8 +5,8 @@ use super::{Provenance, dead_bytes};
 use crate::pages::Pages;
 use crate::run::{Event, Moment};
 use crate::state::State;
+use analysis::liveness::Liveness;
 use ir::link::{Link, Pin, Pointer};
-use ir::liveness::Liveness;
 use ir::*;
 use std::ops::Range;
 

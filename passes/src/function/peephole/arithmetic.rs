@@ -1,7 +1,7 @@
 //! Rules for numeric operators.
 
 use super::{Applied, Peephole};
-use crate::cost;
+use analysis::cost;
 use ir::BinOp::{self, *};
 use ir::Op::{Address, Binary, Const, Load, Unary};
 use ir::UnOp::{self, *};
@@ -163,7 +163,7 @@ impl Peephole<'_> {
             [.., Unary(_, Extend8)] if operator == And && right & !0xff == 0 => self.replace(2, &with(And, right)),
             [.., Unary(_, Extend16)] if operator == And && right & !0xffff == 0 => self.replace(2, &with(And, right)),
             [.., last]
-                if (operator, ty, right) == (Xor, Ty::I32, 1) && crate::analysis::expression::is_boolean(last) =>
+                if (operator, ty, right) == (Xor, Ty::I32, 1) && analysis::body::expression::is_boolean(last) =>
             {
                 self.replace(1, &[Unary(ty, Eqz)])
             }

@@ -1,8 +1,8 @@
 //! Rules for comparisons, and for values of which only the truth matters.
 
 use super::{Applied, Peephole};
-use crate::analysis::expression::{NOT, is_boolean};
-use crate::cost;
+use analysis::body::expression::{NOT, is_boolean};
+use analysis::cost;
 use ir::BinOp::{self, *};
 use ir::Op::{Address, Binary, Const, Unary};
 use ir::UnOp::*;

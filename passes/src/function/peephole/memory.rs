@@ -1,7 +1,7 @@
 //! Rules for loads, stores and copies.
 
 use super::{Applied, Peephole};
-use crate::cost;
+use analysis::cost;
 use ir::Op::{Address, Binary, Const, Load, Store, Unary};
 use ir::{Access, BinOp, MemArg, MemoryId, Op, Ty, UnOp};
 

@@ -10,7 +10,7 @@ mod control;
 mod memory;
 mod stack;
 
-use crate::analysis::expression::Context;
+use analysis::body::expression::Context;
 use ir::{Body, Code, FuncId, Module, Op};
 use smallvec::SmallVec;
 

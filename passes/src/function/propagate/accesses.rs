@@ -1,9 +1,9 @@
 //! Loads and stores: what they leave in memory, and what they show of their addresses.
 
 use super::{Operand, Walk};
-use crate::analysis::paths::HEAP;
-use crate::analysis::values::{Number, UNKNOWN};
-use crate::cost;
+use analysis::body::paths::HEAP;
+use analysis::body::values::{Number, UNKNOWN};
+use analysis::cost;
 use ir::{Access, BinOp, MemArg, Op, Ty};
 
 impl Walk<'_> {

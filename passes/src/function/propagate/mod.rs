@@ -7,10 +7,10 @@ mod accesses;
 mod repeats;
 mod truths;
 
-use crate::analysis::expression::Context;
-use crate::analysis::paths::{HEAP, Paths};
-use crate::analysis::values::{Number, UNKNOWN, Values};
-use crate::cost;
+use analysis::body::expression::Context;
+use analysis::body::paths::{HEAP, Paths};
+use analysis::body::values::{Number, UNKNOWN, Values};
+use analysis::cost;
 use ir::{Body, Edits, Effects, FuncId, Id, Local, Module, Op, Ty};
 use repeats::Repeats;
 use std::ops::Range;

@@ -1,8 +1,8 @@
 //! Values that are computed again where no local holds them, and the new locals that pay for themselves.
 
-use crate::analysis::paths::Paths;
-use crate::analysis::values::{Number, Region};
-use crate::cost;
+use analysis::body::paths::Paths;
+use analysis::body::values::{Number, Region};
+use analysis::cost;
 use ir::{Body, Edits, Local, Op, ValType};
 use std::ops::Range;
 

@@ -1,8 +1,8 @@
 //! What branches show of their conditions.
 
 use super::Walk;
-use crate::analysis::expression::NOT;
-use crate::analysis::values::Number;
+use analysis::body::expression::NOT;
+use analysis::body::values::Number;
 use ir::{Op, UnOp};
 
 impl Walk<'_> {

@@ -9,8 +9,8 @@ mod price;
 mod search;
 
 use super::prune::prune;
-use crate::analysis::expression::Context;
-use crate::analysis::shape::Shape;
+use analysis::body::expression::Context;
+use analysis::body::shape::Shape;
 use ir::{Body, Edits, FuncId, Label, Module, Op, Scope, ValType};
 
 /// The end of a path: a terminator, or the end of an arm that control falls through.

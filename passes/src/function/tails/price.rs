@@ -1,7 +1,7 @@
 //! Where a shared tail can go, and what that gains.
 
 use super::{Finder, Merge, Placement, Site, Tail};
-use crate::cost;
+use analysis::cost;
 use ir::Op;
 
 /// How many scopes are climbed in search of one around all the paths.

@@ -1,7 +1,7 @@
 //! Finds the paths that end alike.
 
 use super::{Finder, Merge, Site, Tail};
-use crate::cost;
+use analysis::cost;
 use ir::{Label, Op};
 use rustc_hash::FxBuildHasher;
 use std::cmp::Reverse;

@@ -12,7 +12,7 @@ mod repeats;
 mod text;
 
 use crate::Settings;
-use crate::analysis::expression::Context;
+use analysis::body::expression::Context;
 use ir::{Body, Edits, Func, FuncId, FuncType, Id, Item, Local, Module, Op, ValType};
 use repeats::Repeat;
 use std::collections::BinaryHeap;

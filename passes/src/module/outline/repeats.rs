@@ -1,8 +1,8 @@
 //! Finds the runs that are worth a function, by sorting the places where runs start one token at a time.
 
 use super::text::{LONGEST, Text, Token};
-use crate::analysis::heat::Heat;
-use crate::cost;
+use analysis::body::heat::Heat;
+use analysis::cost;
 use ir::Module;
 use rayon::prelude::*;
 

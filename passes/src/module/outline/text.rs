@@ -1,9 +1,9 @@
 //! The module's code as one string of tokens.
 
-use crate::analysis::calls::Calls;
-use crate::analysis::fingerprint;
-use crate::analysis::heat::{Heat, heat_of_ops};
-use crate::cost;
+use analysis::body::fingerprint;
+use analysis::body::heat::{Heat, heat_of_ops};
+use analysis::calls::Calls;
+use analysis::cost;
 use ir::{Body, FuncId, Module, Op, Ty};
 
 /// The longest run, in ops.

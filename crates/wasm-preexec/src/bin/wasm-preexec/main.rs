@@ -7,6 +7,7 @@ mod numbers;
 mod optimize;
 mod sizes;
 mod source_maps;
+mod start_up;
 mod summary;
 mod wasm_opt;
 mod watch;

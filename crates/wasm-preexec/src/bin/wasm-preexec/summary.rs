@@ -1,12 +1,13 @@
 //! The report of an optimization, for people and as JSON.
 
 use crate::document::{Document, Table};
-use crate::numbers::{change_row, change_table, grouped};
+use crate::numbers::{change_row, change_table};
+use crate::start_up;
 use crate::watch::Timing;
 use serde::Serialize;
 use std::path::Path;
+use wasm_preexec::Report;
 use wasm_preexec::size::Metric;
-use wasm_preexec::{Baked, EntryReport, Frozen, Report};
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
@@ -40,7 +41,7 @@ impl Summary<'_> {
                 None => format!("{input} (nothing is written without -o)"),
             });
             document.table(self.sizes(before, after));
-            self.start_up(&mut document);
+            start_up::describe(&self.report.preexec, &mut document);
             self.report.notes.iter().for_each(|note| document.line(format!("note: {note}")));
         }
         let mut timings = Table::new(["ms", "runs", "pass"]);
@@ -49,32 +50,6 @@ impl Summary<'_> {
         }
         document.table(timings);
         document
-    }
-
-    fn start_up(&self, document: &mut Document) {
-        let preexec = &self.report.preexec;
-        for EntryReport { name, baked, instructions, replayed_calls, stop } in &preexec.entries {
-            let saved = format!("{} instructions ran at build time", grouped(*instructions));
-            document.line(match baked {
-                Baked::Whole => format!("{name}: baked whole, {saved}"),
-                Baked::Part => format!("{name}: baked in part, {saved}"),
-                Baked::Nothing => format!("{name}: not baked"),
-            });
-            if *replayed_calls > 0 {
-                document.item(1, format!("{} import calls are replayed at run time", grouped(*replayed_calls as u64)));
-            }
-            if let Some(stop) = stop {
-                document.item(1, format!("it {}", stop.reason));
-                stop.call_chain.iter().rev().for_each(|caller| document.item(2, format!("in {caller}")));
-                document.item(1, &stop.remedy);
-            }
-        }
-        if preexec.may_grow && preexec.estimated_growth > 0 {
-            document.line(format!("baking costs about {} bytes", grouped(preexec.estimated_growth.unsigned_abs())));
-        }
-        for Frozen { import, what } in &preexec.frozen {
-            document.line(format!("frozen: {what}, from {import}"));
-        }
     }
 
     fn sizes(&self, before: Sizes, after: Sizes) -> Table {

@@ -1,0 +1,162 @@
+//! Walks a body backwards along its control flow, for analyses of which values are still to be read.
+
+use super::expression::may_throw;
+use ir::{Body, Id, Label, Local, Op};
+
+/// A place that control can reach from elsewhere.
+#[derive(Clone, Copy)]
+pub struct Landing(pub usize);
+
+impl Landing {
+    pub fn count(body: &Body) -> usize {
+        2 * body.scopes.len()
+    }
+
+    /// Where branches to `label` arrive.
+    pub fn of(label: Label) -> Landing {
+        Landing(2 * label.index())
+    }
+
+    /// The start of an `else` arm, or of any `catch` arm.
+    fn other_arm(label: Label) -> Landing {
+        Landing(2 * label.index() + 1)
+    }
+}
+
+/// The state of an analysis at the current point, and at each landing.
+pub trait Backward {
+    fn read(&mut self, at: usize, local: Local);
+    fn write(&mut self, at: usize, local: Local);
+    fn clear(&mut self);
+    /// Control may go from the current point to `landing`.
+    fn join(&mut self, landing: Landing);
+    /// The current point is `landing`. For a loop, this comes after the branches to it.
+    fn arrive(&mut self, landing: Landing);
+    /// No earlier op leads to `landing`.
+    fn leave(&mut self, _landing: Landing) {}
+}
+
+pub fn walk_backward(body: &Body, analysis: &mut impl Backward) {
+    let catchers = catchers(body);
+    let mut has_else = vec![false; body.scopes.len()];
+    // The scopes around the current point that catch.
+    let mut guards: Vec<Label> = Vec::new();
+    for (at, &op) in body.code.iter().enumerate().rev() {
+        match op {
+            Op::LocalGet(local) => analysis.read(at, local),
+            Op::LocalSet(local) | Op::LocalTee(local) => analysis.write(at, local),
+            Op::End(label) | Op::Delegate(label, _) => {
+                if !body.scopes[label].is_loop {
+                    analysis.arrive(Landing::of(label));
+                }
+                guards
+                    .extend(catchers.get(label.index()).is_some_and(|landings| !landings.is_empty()).then_some(label));
+            }
+            Op::Else(label) | Op::Catch(label, _) => {
+                has_else[label] = true;
+                analysis.arrive(Landing::other_arm(label));
+                analysis.clear();
+                analysis.join(Landing::of(label));
+            }
+            Op::Loop(label) => analysis.arrive(Landing::of(label)),
+            Op::Block(label) | Op::If(label) | Op::Try(label) | Op::TryTable(label, _) => {
+                if matches!(op, Op::If(_)) {
+                    analysis.join(if has_else[label] { Landing::other_arm(label) } else { Landing::of(label) });
+                }
+                guards.pop_if(|&mut guard| guard == label);
+                analysis.leave(Landing::of(label));
+                analysis.leave(Landing::other_arm(label));
+            }
+            _ => {
+                if op.is_terminator() {
+                    analysis.clear();
+                }
+                if may_throw(op) {
+                    guards.iter().flat_map(|&guard| &catchers[guard]).for_each(|&landing| analysis.join(landing));
+                } else if op.is_control() {
+                    body.for_each_target(op, |target| analysis.join(Landing::of(target)));
+                }
+            }
+        }
+    }
+}
+
+/// For each label, where an exception inside it may land. It is empty if the body catches nothing.
+fn catchers(body: &Body) -> Vec<Vec<Landing>> {
+    let mut catchers = Vec::new();
+    for &op in body.code.iter() {
+        if let Op::Try(label) | Op::TryTable(label, _) = op {
+            catchers.resize(body.scopes.len(), Vec::new());
+            catchers[label].extend(matches!(op, Op::Try(_)).then_some(Landing::other_arm(label)));
+            body.for_each_target(op, |target| catchers[label].push(Landing::of(target)));
+        }
+    }
+    catchers
+}
+
+/// The locals that are live at each landing, as bit sets.
+pub struct LiveLocals {
+    current: Vec<u64>,
+    landings: Vec<u64>,
+    is_loop: Vec<bool>,
+    loop_grew: bool,
+}
+
+/// Liveness crosses one loop's back edge in each walk. Deeper chains than this are not worth the time.
+const MOST_WALKS: usize = 24;
+const MOST_WORDS: usize = 1 << 22;
+
+impl LiveLocals {
+    /// Gives up on a body that would take too much time or memory.
+    pub fn of(body: &Body) -> Option<LiveLocals> {
+        let words = body.locals.len().div_ceil(64);
+        let size = Some(words * Landing::count(body)).filter(|&size| size <= MOST_WORDS)?;
+        let is_loop = body.scopes.iter().flat_map(|scope| [scope.is_loop, false]).collect();
+        let mut live = LiveLocals { current: vec![0; words], landings: vec![0; size], is_loop, loop_grew: false };
+        for _ in 0..MOST_WALKS {
+            live.clear();
+            walk_backward(body, &mut live);
+            if !std::mem::take(&mut live.loop_grew) {
+                return Some(live);
+            }
+        }
+        None
+    }
+
+    pub fn at(&self, landing: Landing) -> impl Iterator<Item = Local> {
+        let words = self.landings.chunks(self.current.len().max(1)).nth(landing.0).unwrap_or_default();
+        words.iter().enumerate().flat_map(|(index, &word)| set_bits(word).map(move |bit| Local::new(64 * index + bit)))
+    }
+}
+
+pub fn set_bits(word: u64) -> impl Iterator<Item = usize> {
+    let rest = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+    rest.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+}
+
+impl Backward for LiveLocals {
+    fn read(&mut self, _: usize, local: Local) {
+        self.current[local.index() / 64] |= 1 << (local.0 % 64);
+    }
+
+    fn write(&mut self, _: usize, local: Local) {
+        self.current[local.index() / 64] &= !(1 << (local.0 % 64));
+    }
+
+    fn clear(&mut self) {
+        self.current.fill(0);
+    }
+
+    fn join(&mut self, landing: Landing) {
+        let there = &self.landings[landing.0 * self.current.len()..];
+        self.current.iter_mut().zip(there).for_each(|(here, there)| *here |= there);
+    }
+
+    fn arrive(&mut self, landing: Landing) {
+        let there = &mut self.landings[landing.0 * self.current.len()..];
+        for (here, there) in self.current.iter().zip(there) {
+            self.loop_grew |= self.is_loop[landing.0] && here & !*there != 0;
+            *there |= here;
+        }
+    }
+}

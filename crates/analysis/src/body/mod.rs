@@ -1,0 +1,12 @@
+//! Facts about function bodies, one at a time.
+
+pub mod expression;
+pub mod fingerprint;
+pub mod heat;
+pub mod kinship;
+pub mod likeness;
+pub mod live_locals;
+pub mod paths;
+pub mod shape;
+pub mod values;
+pub mod webs;

@@ -1,0 +1,64 @@
+//! The one cost model: bytes in the encoded module.
+
+pub use ir::leb::{signed_len as signed, unsigned_len as unsigned};
+use ir::{BinOp, Body, Module, Op, Ty, UnOp};
+
+/// `block`, its type and its `end`.
+pub const SCOPE: usize = 3;
+pub const BRANCH: usize = 2;
+pub const LOCAL: usize = 2;
+/// A function's entry in the function section, its length, its count of locals and its `end`.
+pub const FUNCTION: usize = 4;
+
+pub fn constant(ty: Ty, bits: i64) -> usize {
+    1 + if ty.is_int() { signed(bits) } else { ty.bits() as usize / 8 }
+}
+
+/// Indices are not known until layout, so this is the cost for a function of middling rank.
+pub fn call(module: &Module) -> usize {
+    1 + unsigned(module.funcs.ids().len() as u64 / 2)
+}
+
+#[inline]
+pub fn op(module: &Module, body: &Body, op: Op) -> usize {
+    use Op::*;
+    match op {
+        Nop => 0,
+        Const(ty, bits) | Address(ty, bits, _) => constant(ty, bits),
+        Load(_, at) | Store(_, at) => 2 + unsigned(at.offset.into()),
+        Call(_) | ReturnCall(_) | RefFunc(_) => call(module),
+        Unary(_, UnOp::SaturateS(_) | UnOp::SaturateU(_)) => 2,
+        Unreachable | Else(_) | End(_) | Return | ThrowRef | Drop | Select(None) | Unary(..) | Binary(..) => 1,
+        BrTable(table) => 2 + body.jump_tables[table].len(),
+        TryTable(_, handlers) => 3 + 3 * body.handlers[handlers].len(),
+        CallIndirect(..) | ReturnCallIndirect(..) | MemoryFill(_) | DataDrop(_) | Select(Some(_)) => 3,
+        MemoryCopy(..) | MemoryInit(..) => 4,
+        Opaque(id) => module.opaques[id].bytes.len(),
+        _ => 2,
+    }
+}
+
+pub fn code(module: &Module, body: &Body, code: &[Op]) -> usize {
+    code.iter().map(|&each| op(module, body, each)).sum()
+}
+
+/// What it costs to negate the condition that `last` leaves, once the peephole pass has run.
+pub fn negation(last: Op) -> isize {
+    match last {
+        Op::Unary(Ty::I32, UnOp::Eqz) => -1,
+        Op::Binary(Ty::I32, BinOp::Xor | BinOp::Sub) => 0,
+        Op::Binary(_, operator) if operator.negated().is_some() => 0,
+        _ => 1,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_change_where_leb128_does() {
+        assert_eq!([0, 127, 128, 16383, 16384, u64::MAX].map(unsigned), [1, 1, 2, 2, 3, 10]);
+        assert_eq!([0, 63, 64, -64, -65, 8191, 8192, i64::MIN].map(signed), [1, 1, 2, 1, 2, 2, 3, 10]);
+    }
+}

@@ -1,0 +1,72 @@
+//! Where the operands of each op come from, seen through locals and branches.
+//!
+//! This is static single assignment beside the code. It is built in one sweep, which also follows constant conditions.
+
+mod builder;
+
+use builder::Builder;
+use ir::*;
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Value {
+    /// The zero that a local starts with.
+    Blank,
+    Param(u32),
+    /// Any result of the op at this position.
+    Result(u32),
+    /// One of several values, where paths meet.
+    Merge(u32),
+    /// Part of a caught exception.
+    Caught,
+}
+
+pub struct Flow {
+    /// Where each op's operands begin, and where the last one's end.
+    starts: Vec<u32>,
+    operands: Vec<Value>,
+    /// What each merge may be, sorted.
+    pub merges: Vec<(u32, Value)>,
+    /// The values that the function may return.
+    pub returned: Vec<Value>,
+    /// The code that cannot run, in order.
+    pub unreachable: Vec<Range<usize>>,
+    constants: Vec<Option<i64>>,
+}
+
+/// Gives the result of a load from a constant base, if it is known.
+pub type Evaluate<'a> = &'a mut dyn FnMut(Op, i64) -> Option<i64>;
+
+impl Flow {
+    pub fn of(module: &Module, func: FuncId) -> Flow {
+        Flow::evaluating(module, func, &mut |_, _| None)
+    }
+
+    pub fn evaluating(module: &Module, func: FuncId, evaluate: Evaluate) -> Flow {
+        Builder::new(module, func).build(evaluate)
+    }
+
+    /// There are none for unreachable ops, nor for those that only pass values along: of a branch, just the condition.
+    pub fn operands(&self, at: usize) -> &[Value] {
+        &self.operands[self.starts[at] as usize..self.starts[at + 1] as usize]
+    }
+
+    pub fn alternatives(&self, merge: u32) -> impl Iterator<Item = Value> {
+        let first = self.merges.partition_point(|&(other, _)| other < merge);
+        self.merges[first..].iter().take_while(move |&&(other, _)| other == merge).map(|&(_, value)| value)
+    }
+
+    pub fn constant(&self, value: Value) -> Option<i64> {
+        match value {
+            Value::Blank => Some(0),
+            Value::Result(at) => self.constants[at as usize],
+            _ => None,
+        }
+    }
+}
+
+/// The positions in `0..len` that none of the sorted `ranges` holds.
+pub fn positions_outside(ranges: &[Range<usize>], len: usize) -> impl Iterator<Item = usize> {
+    let starts = [0].into_iter().chain(ranges.iter().map(|range| range.end));
+    starts.zip(ranges.iter().map(|range| range.start).chain([len])).flat_map(|(start, end)| start..end)
+}

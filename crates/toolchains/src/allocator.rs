@@ -1,0 +1,1 @@
+//! The allocators of wasi-libc, Emscripten and Rust.

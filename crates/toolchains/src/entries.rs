@@ -1,0 +1,1 @@
+//! The names under which toolchains export start-up code.
