@@ -1,6 +1,7 @@
 //! Why an entry is not baked whole, and what the user can do about it.
 
-use crate::{Options, Stop};
+use crate::options::Options;
+use crate::report::Stop;
 use ir::*;
 
 #[derive(Clone, Debug)]
@@ -8,7 +9,7 @@ pub(crate) enum Cause {
     Import(FuncId),
     /// A WASI call that `--allow-wasi` alone does not grant, and the remedy.
     NotGranted(FuncId, &'static str),
-    /// A use of something in [`World::unknown`](crate::world::World::unknown).
+    /// A use of something in [`Knowledge::unknown`](crate::prepare::knowledge::Knowledge::unknown).
     Unknown(Item),
     HostSettable(GlobalId),
     HostByte(MemoryId, u64),
@@ -126,7 +127,7 @@ pub(crate) fn qualified_name(module: &Module, item: Item) -> String {
 
 fn import_remedy(module: &Module, func: FuncId) -> &'static str {
     match &module.funcs[func].import {
-        Some(import) if import.module == crate::imports::WASI => {
+        Some(import) if import.module == toolchains::entries::WASI => {
             "call it later, or freeze its answer with --allow-wasi"
         }
         _ if module.signature_of(func).results().is_empty() => {

@@ -1,6 +1,6 @@
 //! Why pre-execution can fail. A mere stop is no error: it goes in the report.
 
-use crate::Stop;
+use crate::report::Stop;
 use std::path::PathBuf;
 
 #[derive(Debug, thiserror::Error)]

@@ -1,43 +1,34 @@
 //! Runs a module's start-up code at build time, and makes the state that it leaves the module's initial state.
 //!
-//! 1. `entries` finds the start-up functions, and `world` what the build can know of a new instance.
+//! The folders are the phases. Each imports only from those before it, and from `state`, which they all speak of.
+//!
+//! 1. `prepare` finds the start-up entries, and what the build knows of a new instance.
 //! 2. `lower` makes a copy that wasmi can run and that stops at whatever is not known.
-//! 3. `machine` runs the copy, and keeps the moments at which it could be cut. `explore` drives it.
+//! 3. `run` runs the copy, and records the moments at which it could be cut.
 //! 4. `bake` picks the moment that pays best, and rewrites the module to begin there.
 //!
-//! With relocations, `linked` also follows where each address goes.
+//! `reorder` repeats them with the constructors in another order, and `explain` writes the report.
 
-mod attempt;
 mod bake;
 mod cause;
-mod entries;
 mod error;
-mod explore;
-mod exports;
-mod glue;
-mod host_globals;
-mod imports;
-mod linked;
+mod explain;
 mod lower;
-mod machine;
 mod options;
-mod outcome;
-mod pages;
-mod reach;
+mod prepare;
+mod reorder;
 mod report;
 mod run;
 mod state;
-mod value;
-mod wasi;
-mod world;
 
 pub use error::Error;
 pub use options::Options;
 pub use report::{Baked, EntryReport, Frozen, Report, Stop};
 
-use attempt::Attempt;
-use entries::{Entry, Role};
+use bake::exports;
+use bake::plan::Plan;
 use ir::Module;
+use prepare::entries::{self, Entry, Role};
 
 /// Bakes the start-up entries of `module`. After an error the module is as it was.
 pub fn preexecute(module: &mut Module, options: &Options) -> Result<Report, Error> {
@@ -50,12 +41,12 @@ pub fn preexecute(module: &mut Module, options: &Options) -> Result<Report, Erro
 
 fn bake_entries(module: &mut Module, entries: &[Entry], options: &Options) -> Result<Report, Error> {
     if entries.is_empty() {
-        return outcome::check(&Report::default(), entries, options).map(|()| Report::default());
+        return explain::check(&Report::default(), entries, options).map(|()| Report::default());
     }
-    let attempt = Attempt::new(module, entries, options)?.or_past_blocked_constructors(module)?;
-    let (timeline, choice) = (attempt.timeline(), &attempt.choice);
-    let mut report = outcome::report(module, &timeline, choice);
-    outcome::check(&report, entries, options)?;
+    let plan = Plan::new(module, entries, options)?.or_past_blocked_constructors(module)?;
+    let (timeline, choice) = (plan.timeline(), &plan.choice);
+    let mut report = explain::report(module, &timeline, choice);
+    explain::check(&report, entries, options)?;
 
     // The entries before a snapshot ran as a part of it. If it fails, they start again on their own terms.
     let has_failed = |entry: &Entry| entry.is_snapshot() && report.stop_of(entry.name()).is_some();

@@ -1,13 +1,13 @@
 //! Picks the moment to bake by an estimate of the result, since optimizing every candidate would take too long.
 
-use super::Timeline;
+use super::estimate::live_size;
 use super::patch::MAX_CODE;
 use super::snapshot::SEGMENT_OVERHEAD;
-use crate::linked::estimate::live_size;
-use crate::reach::{Reach, constant_size, encoded_size};
-use crate::run::{Event, Frame, Moment};
+use super::timeline::Timeline;
+use crate::prepare::reach::{Reach, constant_size, encoded_size};
+use crate::run::recording::{Event, Frame, Moment};
 use crate::state::State;
-use crate::value::Value;
+use crate::state::value::Value;
 use ir::*;
 use rustc_hash::FxHashMap;
 
@@ -32,22 +32,22 @@ pub(crate) struct Choice {
 
 impl Timeline<'_> {
     pub fn choose(&self, module: &Module) -> Choice {
-        if self.run.moments.is_empty() {
+        if self.recording.moments.is_empty() {
             return Choice::default();
         }
         let state_sizes = self.state_sizes(module);
         let (code_sizes, unbaked_code) = self.code_sizes(module, &state_sizes);
-        let unbaked = unbaked_code + self.size_of_state(module, &self.world.initial).unwrap_or(0);
+        let unbaked = unbaked_code + self.size_of_state(module, &self.knowledge.initial).unwrap_or(0);
         let growth = |at: usize| Some((state_sizes[at]? + code_sizes[at]) as i64 - unbaked as i64);
-        let mut growths: Vec<_> = (0..self.run.moments.len()).map(growth).collect();
+        let mut growths: Vec<_> = (0..self.recording.moments.len()).map(growth).collect();
         if module.link.is_some() {
             growths = self.growths_with_link(module, &growths);
         }
         let growth = |at: usize| growths[at];
-        let candidates = || (0..self.run.moments.len()).filter(|&at| growth(at).is_some());
+        let candidates = || (0..self.recording.moments.len()).filter(|&at| growth(at).is_some());
 
         let is_demanded = |&at: &usize| {
-            let moment = &self.run.moments[at];
+            let moment = &self.recording.moments[at];
             matches!(moment.event, Event::End(_)) && (self.options.strict || self.entries[moment.entry].is_snapshot())
         };
         let demanded = candidates().rfind(is_demanded);
@@ -57,7 +57,7 @@ impl Timeline<'_> {
                 true => totals[at],
                 false => (totals[at] / INSTRUCTIONS_PER_TIE_BYTE).min(MAX_TIE_BYTES),
             };
-            let moment = &self.run.moments[at];
+            let moment = &self.recording.moments[at];
             let is_idle = matches!(moment.event, Event::Cut(_)) && moment.saved(module) < INSTRUCTIONS_PER_TIE_BYTE;
             growth(at).unwrap_or(0) - saved as i64 + if is_idle { MARGIN } else { 0 }
         };
@@ -69,23 +69,23 @@ impl Timeline<'_> {
     /// Link facts free far more than calls alone show. So this bakes the likeliest moments, and drops the others.
     fn growths_with_link(&self, module: &Module, rough: &[Option<i64>]) -> Vec<Option<i64>> {
         let candidates = || (0..rough.len()).filter(|&at| rough[at].is_some());
-        let is_end = |&at: &usize| matches!(self.run.moments[at].event, Event::End(_));
+        let is_end = |&at: &usize| matches!(self.recording.moments[at].event, Event::End(_));
         let (smallest, latest) = (candidates().rev().min_by_key(|&at| rough[at]), candidates().next_back());
         let likely: Vec<_> = candidates().filter(is_end).chain(smallest).chain(latest).collect();
-        let is_forced = |&at: &usize| is_end(&at) && self.entries[self.run.moments[at].entry].is_snapshot();
+        let is_forced = |&at: &usize| is_end(&at) && self.entries[self.recording.moments[at].entry].is_snapshot();
         if latest.iter().all(is_forced) {
             return rough.to_vec();
         }
         let size = |module: &Module, state: &State| {
-            let memories = self.world.initial.memories.first().zip(state.memories.first());
+            let memories = self.knowledge.initial.memories.first().zip(state.memories.first());
             let (code, data) = live_size(module, memories.map(|(old, new)| [&old.bytes, &new.bytes]), SEGMENT_OVERHEAD);
             (optimized(code) + data) as i64
         };
-        let unbaked = size(module, &self.world.initial);
+        let unbaked = size(module, &self.knowledge.initial);
         let growth = |at: usize| {
             let mut baked = module.clone();
             self.bake(&mut baked, at);
-            size(&baked, &self.run.moments[at].state) - unbaked
+            size(&baked, &self.recording.moments[at].state) - unbaked
         };
         (0..rough.len()).map(|at| likely.contains(&at).then(|| growth(at))).collect()
     }
@@ -98,14 +98,14 @@ impl Timeline<'_> {
             }
             Some(total)
         };
-        self.run.moments.iter().scan(0, total).collect()
+        self.recording.moments.iter().scan(0, total).collect()
     }
 
     /// For each moment that the output can begin at, the size of its state, whether initial or written by code.
     fn state_sizes(&self, module: &Module) -> Vec<Option<usize>> {
-        let mut sizes = vec![None; self.run.moments.len()];
+        let mut sizes = vec![None; self.recording.moments.len()];
         let (mut earlier_code, mut earlier_data) = (0, 0);
-        for (at, moment) in self.run.moments.iter().enumerate() {
+        for (at, moment) in self.recording.moments.iter().enumerate() {
             let patch = self.patch(at).filter(|patch| {
                 patch.globals.iter().all(|&(id, value)| value.is_expressible(module.globals[id].ty.content_type))
             });
@@ -128,11 +128,12 @@ impl Timeline<'_> {
     }
 
     fn can_begin_at(&self, module: &Module, at: usize) -> bool {
-        let moment = &self.run.moments[at];
+        let moment = &self.recording.moments[at];
         let is_between_nested = self.nesting.is_some_and(|nesting| {
             let inner_has_results = !module.signature_of(self.entries[nesting.inner].func).results().is_empty();
             let is_past_first = moment.entry >= nesting.inner.min(nesting.outer);
-            is_past_first && (!self.bakes_nested(at) || (inner_has_results && self.run.end_of(nesting.inner).is_none()))
+            is_past_first
+                && (!self.bakes_nested(at) || (inner_has_results && self.recording.end_of(nesting.inner).is_none()))
         });
         let is_unwritable_snapshot =
             self.is_written_by_code(at) && self.entries[..=moment.entry].iter().any(|entry| entry.is_snapshot());
@@ -159,7 +160,7 @@ impl Timeline<'_> {
     /// Nothing if it cannot be an initial state.
     fn size_of_state(&self, module: &Module, state: &State) -> Option<usize> {
         let mut size = 0;
-        for (image, initial) in state.memories.iter().zip(&self.world.initial.memories) {
+        for (image, initial) in state.memories.iter().zip(&self.knowledge.initial.memories) {
             size += match image.known.as_ref().map(|known| known.count_runs()) {
                 None => image.bytes.size_as_segments(SEGMENT_OVERHEAD),
                 Some(runs) if runs > self.options.segment_limit() && !image.has_same_contents(initial) => return None,
@@ -173,10 +174,11 @@ impl Timeline<'_> {
             let (value, ty) = (state.globals[id], global.ty.content_type);
             size += value.is_expressible(ty).then(|| values_size(&[value]))?;
         }
-        for (id, table) in module.tables.iter().filter(|&(id, _)| state.tables[id] != self.world.initial.tables[id]) {
+        for (id, table) in module.tables.iter().filter(|&(id, _)| state.tables[id] != self.knowledge.initial.tables[id])
+        {
             let changed = state.tables[id]
                 .iter()
-                .zip(self.world.initial.tables[id].iter().chain(std::iter::repeat(&Value::NULL)));
+                .zip(self.knowledge.initial.tables[id].iter().chain(std::iter::repeat(&Value::NULL)));
             for (value, _) in changed.filter(|(new, old)| new != old) {
                 size += value.is_expressible(table.ty.element_type.into()).then_some(2)?;
             }
@@ -190,9 +192,10 @@ impl Timeline<'_> {
     fn code_sizes(&self, module: &Module, state_sizes: &[Option<usize>]) -> (Vec<usize>, usize) {
         let mut reach = self.reach_of_host(module);
         let mut tails = FxHashMap::default();
-        let mut sizes = vec![0; self.run.moments.len()];
+        let mut sizes = vec![0; self.recording.moments.len()];
         let mut unbaked: Vec<_> = (0..self.entries.len()).collect();
-        for (at, moment) in self.run.moments.iter().enumerate().rev().filter(|&(at, _)| state_sizes[at].is_some()) {
+        for (at, moment) in self.recording.moments.iter().enumerate().rev().filter(|&(at, _)| state_sizes[at].is_some())
+        {
             let is_baked = |entry: usize| {
                 let is_nested = self.nesting.is_some_and(|nesting| entry == nesting.inner || entry == nesting.outer);
                 if is_nested { self.bakes_nested(at) } else { entry <= moment.entry && !self.stays_as_code(entry) }
@@ -215,7 +218,7 @@ impl Timeline<'_> {
 
     /// What stays whatever is baked.
     fn reach_of_host<'m>(&'m self, module: &'m Module) -> Reach<'m> {
-        let mut reach = Reach::new(module, &self.world.outlines);
+        let mut reach = Reach::new(module, &self.knowledge.outlines);
         let is_entry = |name: &String| self.entries.iter().any(|entry| entry.exports.contains(name));
         for export in &module.exports {
             match export.item {

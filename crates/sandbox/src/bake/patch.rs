@@ -1,8 +1,8 @@
 //! State that cannot be initial is written by code.
 
-use crate::reach::constant_size;
+use crate::prepare::reach::constant_size;
+use crate::state::value::Value;
 use crate::state::{Image, State};
-use crate::value::Value;
 use ir::*;
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! What is left of the functions that were on the stack at a cut.
 
-use crate::run::Frame;
-use crate::value::Value;
+use crate::run::recording::Frame;
+use crate::state::value::Value;
 use ir::*;
 use std::sync::Arc;
 
@@ -52,6 +52,11 @@ fn add_frame(module: &mut Module, Frame { func, site, values, .. }: &Frame, call
 
     let ty = module.intern_type(FuncType::new([], module.signature_of(*func).results().iter().copied()));
     let id = module.add_func(Func::new(ty, None), body);
-    super::copy_name(module, *func, id);
+    copy_name(module, *func, id);
     id
+}
+
+pub(super) fn copy_name(module: &mut Module, from: FuncId, to: FuncId) {
+    let name = module.names.get(&Item::Func(from)).cloned();
+    module.names.extend(name.map(|name| (Item::Func(to), name)));
 }

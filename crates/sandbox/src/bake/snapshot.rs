@@ -1,7 +1,7 @@
 //! Makes a state the module's initial state.
 
+use crate::state::value::Value;
 use crate::state::{Image, State};
-use crate::value::Value;
 use ir::*;
 
 /// What the header of a segment costs, and so the longest run of zeros that is better left in one.

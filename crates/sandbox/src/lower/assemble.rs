@@ -1,8 +1,8 @@
 //! Puts the rewritten functions together as a binary module.
 
 use super::layout::{Layout, TYPES, lowered};
-use super::{Lowering, lowered_signature};
-use crate::value::Value;
+use super::lowering::{Lowering, lowered_signature};
+use crate::state::value::Value;
 use ir::*;
 use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{self as enc, EntityType};
@@ -22,7 +22,8 @@ impl Lowering<'_> {
         };
         let memories = &self.module.memories;
         let own = (0..memories.id_limit()).map(|index| memories.get(MemoryId::new(index)).map_or(plain, like));
-        let shadow = memories.iter().find(|&(id, _)| self.world.tracks(id)).map_or(plain, |(_, memory)| like(memory));
+        let shadow =
+            memories.iter().find(|&(id, _)| self.knowledge.tracks(id)).map_or(plain, |(_, memory)| like(memory));
         let tags = self.extras.map_or(plain, |_| like(&memories[link::Link::MEMORY]));
         own.chain([plain, shadow, tags, plain]).collect()
     }
@@ -36,7 +37,7 @@ impl Lowering<'_> {
     pub fn global_types(&self) -> impl Iterator<Item = ValType> {
         let ty = |index| self.module.globals.get(GlobalId::new(index)).map_or(ValType::I32, |g| g.ty.content_type);
         let extras = std::iter::repeat_n(ValType::I64, self.extras.map_or(0, |extras| extras.global_count()));
-        (0..self.layout.is_written(self.world.host_settable.len()).index()).map(ty).chain(extras)
+        (0..self.layout.is_written(self.knowledge.host_settable.len()).index()).map(ty).chain(extras)
     }
 
     /// Only functions change their numbers.

@@ -10,28 +10,9 @@
 //!                                     end
 //! ```
 
-use super::function::Rewriter;
 use super::layout::{Request, lowered};
+use super::rewriter::{Rewriter, Try};
 use ir::*;
-use rustc_hash::FxHashMap;
-
-#[derive(Default)]
-pub(super) struct Handlers {
-    /// The blocks that an exception leaves, outermost first, each with the position of its `try`.
-    active: Vec<(Label, u32)>,
-    /// Where each scope opened, counting from 1.
-    positions: FxHashMap<Label, u32>,
-    tries: FxHashMap<Label, Try>,
-}
-
-struct Try {
-    /// The clauses of a `try_table`.
-    clauses: Option<HandlersId>,
-    /// Holds the exception for `rethrow`.
-    caught: Local,
-    /// The `if` of the arm that is being rewritten.
-    arm: Option<Label>,
-}
 
 impl<'a> Rewriter<'a> {
     pub(super) fn begin_function(&mut self) {

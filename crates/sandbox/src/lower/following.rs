@@ -1,10 +1,10 @@
-//! Weaves the code that [follows addresses](crate::linked) into a function. Without link facts there is none.
+//! Weaves the code that [follows addresses](crate::state::tags) into a function. Without link facts there is none.
 
+use super::dead_bytes;
 use super::decode::{Atomic, Decoded};
-use super::function::Rewriter;
+use super::rewriter::Rewriter;
+use super::shadow::Shadow;
 use super::sites::Site;
-use crate::linked::dead_bytes;
-use crate::linked::shadow::Shadow;
 use ir::link::Link;
 use ir::*;
 

@@ -2,7 +2,7 @@
 //!
 //! The copy hands values over one at a time with `keep`, makes a [`Request`], and gets the answers with `take`.
 
-use crate::value::Value;
+use crate::state::value::Value;
 use ir::*;
 
 /// The types that remain once references are numbers.
@@ -64,7 +64,7 @@ pub(crate) struct Layout {
     pub chain: MemoryId,
     /// [`Image::known`](crate::state::Image::known) of the one memory that has it.
     pub shadow: MemoryId,
-    /// The [tags](crate::linked) of the linker's memory.
+    /// The [tags](crate::state::tags) of the linker's memory.
     pub tags: MemoryId,
     /// With link facts, a byte for each function, which is set once it has been entered.
     pub entered: MemoryId,
@@ -117,13 +117,13 @@ impl Layout {
         self.import(Layout::MACHINE_FUNCS - 1)
     }
 
-    /// The function that answers the import at this position in [`Imports::provided`](crate::imports::Imports).
+    /// The function that answers the import at this position in [`Imports::provided`](crate::prepare::imports::Imports).
     pub fn provider(&self, position: usize) -> FuncId {
         self.import(Layout::MACHINE_FUNCS + position as u32)
     }
 
     /// Whether the entry has written the global at this position in
-    /// [`World::host_settable`](crate::world::World::host_settable).
+    /// [`Knowledge::host_settable`](crate::prepare::knowledge::Knowledge::host_settable).
     pub fn is_written(&self, position: usize) -> GlobalId {
         GlobalId::new(self.chain_top.index() + Layout::REGISTERS + position)
     }

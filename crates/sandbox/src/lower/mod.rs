@@ -1,55 +1,31 @@
-//! Makes the copy of the module that wasmi runs.
+//! The second phase: makes the copy of the module that wasmi runs.
 //!
-//! The copy has only the functions that start-up can reach, and imports all of its state from the machine.
+//! The copy has only the functions that start-up can reach, and imports all of its state from the machine. With link
+//! facts it also carries a tag beside each value ([`shadow`]), since the words that start-up writes have no relocations.
 
 mod assemble;
+pub(crate) mod dead_bytes;
 pub(crate) mod decode;
 mod exceptions;
+pub(crate) mod extras;
 mod following;
-mod function;
 pub(crate) mod layout;
+pub(crate) mod lowering;
 mod metering;
 mod ops;
+mod rewriter;
+mod shadow;
 pub(crate) mod sites;
 
-use crate::cause::Cause;
-use crate::imports::Imports;
-use crate::linked::Extras;
-use crate::linked::dead_bytes::{self, Release};
-use crate::reach::Reach;
-use crate::world::World;
-use decode::{Decoded, decode};
-use function::Rewriter;
+use crate::prepare::imports::Imports;
+use crate::prepare::knowledge::Knowledge;
 use ir::*;
-use layout::{Layout, lowered};
+use lowering::Lowering;
 use rayon::prelude::*;
+use rewriter::Rewriter;
 use rustc_hash::FxHashMap;
 use sites::Site;
 use std::sync::Arc;
-
-/// What the rewriting of every function shares.
-pub(crate) struct Lowering<'a> {
-    pub module: &'a Module,
-    pub world: &'a World,
-    pub imports: &'a Imports,
-    pub layout: Layout,
-    /// What it takes to follow addresses, if the module has link facts.
-    pub extras: Option<Extras>,
-    /// The functions that free memory.
-    releases: Vec<(FuncId, Release)>,
-    /// Indexed by [`OpaqueId`].
-    pub decoded: Vec<Decoded>,
-    /// The functions in the copy, sorted.
-    pub funcs: Vec<FuncId>,
-    /// About how many bytes they take.
-    pub code_size: usize,
-    /// A function that tells the machine when it is entered.
-    watched: Option<FuncId>,
-    /// For each type, whether a function of another type looks the same once references are numbers.
-    is_ambiguous: Vec<bool>,
-    has_exceptions: bool,
-    indices: ItemMap<u32>,
-}
 
 pub(crate) struct Lowered<'a> {
     pub lowering: Lowering<'a>,
@@ -62,31 +38,12 @@ pub(crate) struct Lowered<'a> {
 impl<'a> Lowered<'a> {
     pub fn new(
         module: &'a Module,
-        world: &'a World,
+        knowledge: &'a Knowledge,
         imports: &'a Imports,
         roots: &[FuncId],
         watched: Option<FuncId>,
     ) -> Self {
-        let mut reach = Reach::new(module, &world.outlines);
-        roots.iter().for_each(|&root| reach.add_func(root));
-        let funcs: Vec<_> = (0..module.funcs.id_limit()).map(FuncId::new).filter(|&func| reach.has(func)).collect();
-        let layout = Layout::new(module);
-        let mut lowering = Lowering {
-            module,
-            world,
-            imports,
-            layout,
-            extras: Extras::new(module, layout.tags, layout.pin(), layout.is_written(world.host_settable.len())),
-            releases: dead_bytes::releases(module),
-            decoded: module.opaques.iter().map(decode).collect(),
-            code_size: reach.size,
-            watched,
-            is_ambiguous: ambiguous_types(module, &funcs),
-            has_exceptions: module.features.0.intersects(Features::EXCEPTIONS | Features::LEGACY_EXCEPTIONS),
-            indices: ItemMap::default(),
-            funcs,
-        };
-        lowering.indices = lowering.number_items();
+        let lowering = Lowering::new(module, knowledge, imports, roots, watched);
         Lowered { bodies: vec![Vec::new(); lowering.funcs.len()], lowering, sites: FxHashMap::default() }
     }
 
@@ -109,60 +66,4 @@ impl<'a> Lowered<'a> {
         });
         lowering.assemble(bodies)
     }
-}
-
-impl Lowering<'_> {
-    /// Why `op` can never run at build time.
-    #[inline]
-    pub fn obstacle(&self, op: Op) -> Option<Cause> {
-        use Op::*;
-        let unknown = |item: Item| self.world.unknown[item].then_some(Cause::Unknown(item));
-        match op {
-            Load(_, at) | Store(_, at) => unknown(Item::Memory(at.memory())),
-            GlobalGet(global) | GlobalSet(global) => unknown(Item::Global(global)),
-            CallIndirect(_, table) | ReturnCallIndirect(_, table) => unknown(Item::Table(table)),
-            MemorySize(memory) | MemoryGrow(memory) if self.module.memories[memory].import.is_some() => {
-                Some(Cause::ImportedSize(memory))
-            }
-            MemorySize(memory) | MemoryGrow(memory) | MemoryFill(memory) | MemoryInit(_, memory) => {
-                unknown(Item::Memory(memory))
-            }
-            MemoryCopy(to, from) => unknown(Item::Memory(to)).or(unknown(Item::Memory(from))),
-            Throw(tag) if self.world.tags_may_alias && self.module.tags[tag].import.is_some() => {
-                Some(Cause::Unknown(Item::Tag(tag)))
-            }
-            BrOnCast(..) | BrOnCastFail(..) => Some(Cause::Unsupported("a GC instruction".into())),
-            Opaque(id) => match self.decoded[id] {
-                Decoded::Unsupported(what) => Some(Cause::Unsupported(what.into())),
-                _ => self.module.opaques[id].uses.iter().copied().find_map(unknown),
-            },
-            _ => None,
-        }
-    }
-
-    /// Whether a stop at `op` is likely enough to earn it a site.
-    fn may_stop(&self, op: Op) -> bool {
-        matches!(op, Op::GlobalGet(global) if self.world.host_settable.binary_search(&global).is_ok())
-            || matches!(op, Op::MemoryGrow(_) | Op::MemoryFill(_) | Op::Throw(_))
-            || self.obstacle(op).is_some()
-    }
-}
-
-/// A type that is not a function's has an empty signature in the copy.
-fn lowered_signature(module: &Module, ty: TypeId) -> FuncType {
-    let lower = |types: &[ValType]| types.iter().copied().map(lowered).collect::<Vec<_>>();
-    match module.types.get(ty).map(|ty| &ty.def.composite_type.inner) {
-        Some(wasmparser::CompositeInnerType::Func(ty)) => FuncType::new(lower(ty.params()), lower(ty.results())),
-        _ => FuncType::new([], []),
-    }
-}
-
-fn ambiguous_types(module: &Module, funcs: &[FuncId]) -> Vec<bool> {
-    let mut types: Vec<_> = funcs.iter().map(|&func| module.funcs[func].ty).collect();
-    types.sort_unstable();
-    types.dedup();
-    let mut alike = FxHashMap::<_, Vec<_>>::default();
-    types.into_iter().for_each(|ty| alike.entry(lowered_signature(module, ty)).or_default().push(ty));
-    let is_ambiguous = |ty| alike.get(&lowered_signature(module, ty)).is_some_and(|alike| alike[..] != [ty]);
-    (0..module.types.id_limit()).map(TypeId::new).map(is_ambiguous).collect()
 }

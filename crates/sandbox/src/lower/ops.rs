@@ -1,24 +1,24 @@
 //! Rewrites each op so that wasmi can run it, or so that it stops at what the build cannot know.
 
 use super::decode::{Atomic, Decoded, Span, TableOp};
-use super::function::{I32, Rewriter};
 use super::layout::{Request, WRITTEN};
-use super::sites::is_call;
-use crate::value::Value;
+use super::rewriter::{I32, Rewriter};
+use crate::prepare::reach::is_call;
+use crate::state::value::Value;
 use ir::*;
 
 impl Rewriter<'_> {
     #[inline]
     pub(super) fn op(&mut self, at: u32, op: Op) {
         use Op::*;
-        let (module, world) = (self.shared.module, self.shared.world);
+        let (module, knowledge) = (self.shared.module, self.shared.knowledge);
         let index_ty = |memory: MemoryId| ValType::from(module.memories[memory].index_ty());
         match op {
             LocalGet(_) | LocalSet(_) | LocalTee(_) | Const(..) | Address(..) | Unary(..) | Binary(..) => {
                 self.out.code.push(op)
             }
             _ if self.shared.obstacle(op).is_some() => self.stop(at),
-            Load(access, to) | Store(access, to) if world.tracks(to.memory()) => {
+            Load(access, to) | Store(access, to) if knowledge.tracks(to.memory()) => {
                 let span = Span { memory: to.memory(), offset: to.offset.into(), bytes: access.bytes };
                 let is_store = matches!(op, Store(..));
                 self.tracked_access(at, op, span, is_store.then_some(access.ty.into()), is_store)
@@ -26,10 +26,10 @@ impl Rewriter<'_> {
             GlobalGet(global) | GlobalSet(global) => self.global(at, op, global),
             MemorySize(memory) => self.ask(Request::Op(at), &[], &[index_ty(memory)]),
             MemoryGrow(memory) => self.ask(Request::Op(at), &[index_ty(memory)], &[index_ty(memory)]),
-            MemoryFill(memory) if world.tracks(memory) => {
+            MemoryFill(memory) if knowledge.tracks(memory) => {
                 self.checked(at, op, &[index_ty(memory), I32, index_ty(memory)])
             }
-            MemoryCopy(to, from) if world.tracks(to) || world.tracks(from) => {
+            MemoryCopy(to, from) if knowledge.tracks(to) || knowledge.tracks(from) => {
                 self.checked(at, op, &[index_ty(to), index_ty(from), narrower(index_ty(to), index_ty(from))])
             }
             MemoryInit(_, memory) => self.ask(Request::Op(at), &[index_ty(memory), I32, I32], &[]),
@@ -60,7 +60,7 @@ impl Rewriter<'_> {
     }
 
     fn global(&mut self, at: u32, op: Op, global: GlobalId) {
-        if let Ok(position) = self.shared.world.host_settable.binary_search(&global) {
+        if let Ok(position) = self.shared.knowledge.host_settable.binary_search(&global) {
             let is_written = self.shared.layout.is_written(position);
             if let Op::GlobalSet(_) = op {
                 self.emit([Op::i32(WRITTEN), Op::GlobalSet(is_written)]);
@@ -122,7 +122,7 @@ impl Rewriter<'_> {
     fn opaque(&mut self, at: u32, id: OpaqueId) {
         let (opaque, request) = (&self.shared.module.opaques[id], Request::Op(at));
         match self.shared.decoded[id] {
-            Decoded::Access(span) if self.shared.world.tracks(span.memory) => match u32::try_from(span.offset) {
+            Decoded::Access(span) if self.shared.knowledge.tracks(span.memory) => match u32::try_from(span.offset) {
                 Ok(_) => {
                     let vector = (opaque.pops > 1).then_some(ValType::V128);
                     self.tracked_access(at, Op::Opaque(id), span, vector, opaque.pushes == 0)

@@ -1,5 +1,6 @@
 //! The places in a function at which a run can be cut.
 
+use crate::prepare::reach::is_call;
 use ir::*;
 
 /// A position outside loops and handlers, at which no enclosing scope holds operands.
@@ -60,11 +61,6 @@ pub(crate) fn find(module: &Module, func: FuncId, may_stop: impl Fn(Op) -> bool)
         stack.extend(std::iter::repeat_n(operand, pushes));
     }
     add_locals(body, module.signature_of(func).params().len(), sites)
-}
-
-#[inline]
-pub(crate) fn is_call(op: Op) -> bool {
-    op.is_tail_call() || matches!(op, Op::Call(_) | Op::CallIndirect(..) | Op::CallRef(_))
 }
 
 /// The type of the one scalar that `op` pushes, given its first operand.

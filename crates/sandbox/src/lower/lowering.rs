@@ -1,0 +1,122 @@
+//! What the copy consists of, and which of the module's ops it cannot run.
+
+use super::dead_bytes::{self, Release};
+use super::decode::{Decoded, decode};
+use super::extras::Extras;
+use super::layout::{Layout, lowered};
+use crate::cause::Cause;
+use crate::prepare::imports::Imports;
+use crate::prepare::knowledge::Knowledge;
+use crate::prepare::reach::Reach;
+use ir::*;
+use rustc_hash::FxHashMap;
+
+/// What the rewriting of every function shares.
+pub(crate) struct Lowering<'a> {
+    pub module: &'a Module,
+    pub knowledge: &'a Knowledge,
+    pub imports: &'a Imports,
+    pub layout: Layout,
+    /// What it takes to follow addresses, if the module has link facts.
+    pub extras: Option<Extras>,
+    /// The functions that free memory.
+    pub(super) releases: Vec<(FuncId, Release)>,
+    /// Indexed by [`OpaqueId`].
+    pub decoded: Vec<Decoded>,
+    /// The functions in the copy, sorted.
+    pub funcs: Vec<FuncId>,
+    /// About how many bytes they take.
+    pub code_size: usize,
+    /// A function that tells the machine when it is entered.
+    pub(super) watched: Option<FuncId>,
+    /// For each type, whether a function of another type looks the same once references are numbers.
+    pub(super) is_ambiguous: Vec<bool>,
+    pub(super) has_exceptions: bool,
+    pub(super) indices: ItemMap<u32>,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(
+        module: &'a Module,
+        knowledge: &'a Knowledge,
+        imports: &'a Imports,
+        roots: &[FuncId],
+        watched: Option<FuncId>,
+    ) -> Self {
+        let mut reach = Reach::new(module, &knowledge.outlines);
+        roots.iter().for_each(|&root| reach.add_func(root));
+        let funcs: Vec<_> = (0..module.funcs.id_limit()).map(FuncId::new).filter(|&func| reach.has(func)).collect();
+        let layout = Layout::new(module);
+        let mut lowering = Lowering {
+            module,
+            knowledge,
+            imports,
+            layout,
+            extras: Extras::new(module, layout.tags, layout.pin(), layout.is_written(knowledge.host_settable.len())),
+            releases: dead_bytes::releases(module),
+            decoded: module.opaques.iter().map(decode).collect(),
+            code_size: reach.size,
+            watched,
+            is_ambiguous: ambiguous_types(module, &funcs),
+            has_exceptions: module.features.0.intersects(Features::EXCEPTIONS | Features::LEGACY_EXCEPTIONS),
+            indices: ItemMap::default(),
+            funcs,
+        };
+        lowering.indices = lowering.number_items();
+        lowering
+    }
+
+    /// Why `op` can never run at build time.
+    #[inline]
+    pub fn obstacle(&self, op: Op) -> Option<Cause> {
+        use Op::*;
+        let unknown = |item: Item| self.knowledge.unknown[item].then_some(Cause::Unknown(item));
+        match op {
+            Load(_, at) | Store(_, at) => unknown(Item::Memory(at.memory())),
+            GlobalGet(global) | GlobalSet(global) => unknown(Item::Global(global)),
+            CallIndirect(_, table) | ReturnCallIndirect(_, table) => unknown(Item::Table(table)),
+            MemorySize(memory) | MemoryGrow(memory) if self.module.memories[memory].import.is_some() => {
+                Some(Cause::ImportedSize(memory))
+            }
+            MemorySize(memory) | MemoryGrow(memory) | MemoryFill(memory) | MemoryInit(_, memory) => {
+                unknown(Item::Memory(memory))
+            }
+            MemoryCopy(to, from) => unknown(Item::Memory(to)).or(unknown(Item::Memory(from))),
+            Throw(tag) if self.knowledge.tags_may_alias && self.module.tags[tag].import.is_some() => {
+                Some(Cause::Unknown(Item::Tag(tag)))
+            }
+            BrOnCast(..) | BrOnCastFail(..) => Some(Cause::Unsupported("a GC instruction".into())),
+            Opaque(id) => match self.decoded[id] {
+                Decoded::Unsupported(what) => Some(Cause::Unsupported(what.into())),
+                _ => self.module.opaques[id].uses.iter().copied().find_map(unknown),
+            },
+            _ => None,
+        }
+    }
+
+    /// Whether a stop at `op` is likely enough to earn it a site.
+    pub(super) fn may_stop(&self, op: Op) -> bool {
+        matches!(op, Op::GlobalGet(global) if self.knowledge.host_settable.binary_search(&global).is_ok())
+            || matches!(op, Op::MemoryGrow(_) | Op::MemoryFill(_) | Op::Throw(_))
+            || self.obstacle(op).is_some()
+    }
+}
+
+/// A type that is not a function's has an empty signature in the copy.
+pub(super) fn lowered_signature(module: &Module, ty: TypeId) -> FuncType {
+    let lower = |types: &[ValType]| types.iter().copied().map(lowered).collect::<Vec<_>>();
+    match module.types.get(ty).map(|ty| &ty.def.composite_type.inner) {
+        Some(wasmparser::CompositeInnerType::Func(ty)) => FuncType::new(lower(ty.params()), lower(ty.results())),
+        _ => FuncType::new([], []),
+    }
+}
+
+fn ambiguous_types(module: &Module, funcs: &[FuncId]) -> Vec<bool> {
+    let mut types: Vec<_> = funcs.iter().map(|&func| module.funcs[func].ty).collect();
+    types.sort_unstable();
+    types.dedup();
+    let mut alike = FxHashMap::<_, Vec<_>>::default();
+    types.into_iter().for_each(|ty| alike.entry(lowered_signature(module, ty)).or_default().push(ty));
+    let is_ambiguous = |ty| alike.get(&lowered_signature(module, ty)).is_some_and(|alike| alike[..] != [ty]);
+    (0..module.types.id_limit()).map(TypeId::new).map(is_ambiguous).collect()
+}

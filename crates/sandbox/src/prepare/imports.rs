@@ -1,0 +1,91 @@
+//! What happens when start-up calls an import. By default it stops.
+
+use crate::error::Error;
+use crate::options::Options;
+use ir::*;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use toolchains::entries::WASI;
+use wasmi::Engine;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Treatment {
+    Replay,
+    Preloaded,
+    Wasi,
+}
+
+pub(crate) struct Imports {
+    treatments: BTreeMap<FuncId, Treatment>,
+    pub preloads: Vec<Preload>,
+}
+
+pub(crate) struct Preload {
+    pub name: String,
+    pub path: PathBuf,
+    pub module: wasmi::Module,
+}
+
+pub(crate) fn preload_error(path: impl Into<PathBuf>, cause: impl ToString) -> Error {
+    let cause = cause.to_string().lines().next().unwrap_or_default().into();
+    Error::File { flag: "--preload", path: path.into(), cause }
+}
+
+impl Imports {
+    pub fn new(module: &Module, options: &Options, engine: &Engine) -> Result<Imports, Error> {
+        let load = |(name, path): &(String, PathBuf)| {
+            let bytes = std::fs::read(path).map_err(|cause| preload_error(path, cause))?;
+            let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+            let binary = wat::parse_bytes(bytes).map_err(|cause| preload_error(path, cause))?;
+            wasmi::Module::validate(engine, &binary).map_err(|cause| preload_error(path, cause))?;
+            let module = wasmi::Module::new(engine, binary).map_err(|cause| preload_error(path, cause))?;
+            Ok(Preload { name: name.clone(), path: path.clone(), module })
+        };
+        let preloads: Vec<_> = options.preload.iter().map(load).collect::<Result<_, Error>>()?;
+        let treatment = |func: FuncId| {
+            let import = module.funcs[func].import.as_ref()?;
+            let is_named = |pattern: &String| {
+                matches(pattern, &import.name) || matches(pattern, &format!("{}.{}", import.module, import.name))
+            };
+            let provides =
+                |preload: &Preload| preload.name == import.module && preload.module.get_export(&import.name).is_some();
+            if module.signature_of(func).results().is_empty() && options.replay_import.iter().any(is_named) {
+                Some(Treatment::Replay)
+            } else if preloads.iter().any(provides) {
+                Some(Treatment::Preloaded)
+            } else {
+                (options.allow_wasi && import.module == WASI).then_some(Treatment::Wasi)
+            }
+        };
+        let treatments = module.funcs.ids().iter().filter_map(|&func| Some((func, treatment(func)?))).collect();
+        Ok(Imports { treatments, preloads })
+    }
+
+    pub fn treatment(&self, func: FuncId) -> Option<Treatment> {
+        self.treatments.get(&func).copied()
+    }
+
+    /// The imports that are really called at build time.
+    pub fn provided(&self) -> impl Iterator<Item = FuncId> {
+        self.treatments.iter().filter(|(_, treatment)| **treatment != Treatment::Replay).map(|(&func, _)| func)
+    }
+}
+
+/// Whether `text` is `pattern` with any text in place of each `*`.
+fn matches(pattern: &str, text: &str) -> bool {
+    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let text = text.strip_prefix(prefix).and_then(|text| text.strip_suffix(suffix));
+    text.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        assert!(["abc", "*", "a*", "*c", "a*b*c", "*b*", "abc*"].iter().all(|pattern| matches(pattern, "abc")));
+        assert!(["ab", "b*", "*b", "ab*bc", "*c*b*", ""].iter().all(|pattern| !matches(pattern, "abc")));
+    }
+}

@@ -1,0 +1,9 @@
+//! The first phase: finds the start-up entries, and what the build knows and may grant before any of them runs.
+
+pub(crate) mod entries;
+mod glue;
+pub(crate) mod grants;
+mod host_globals;
+pub(crate) mod imports;
+pub(crate) mod knowledge;
+pub(crate) mod reach;
