@@ -1,8 +1,9 @@
 //! The sizes that a project keeps in version control, to hold later builds to.
 
+use crate::hashed_names::differ_only_in_hashes;
 use crate::{Breakdown, Error, FORMAT_VERSION, Metric};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Enough to name what grew, and few enough to read in a review.
 const ITEMS_KEPT: usize = 60;
@@ -13,7 +14,7 @@ pub struct Baseline {
     files: BTreeMap<String, Record>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub size: BTreeMap<Metric, u64>,
     #[serde(flatten)]
@@ -36,27 +37,87 @@ impl Baseline {
         serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
     }
 
-    /// Finds a file by its path, or else by its name, if only one has that.
+    /// Finds a file by its path, or else as [`Baseline::pair`] does.
     pub fn get(&self, path: &str) -> Option<&Record> {
-        let key = key(path);
-        let mut namesakes = self.files.iter().filter(|(other, _)| other.rsplit('/').next() == key.rsplit('/').next());
-        self.files.get(&key).or(namesakes.next().filter(|_| namesakes.next().is_none()).map(|(_, record)| record))
+        let unknown = Record::default();
+        self.pair(&[(path, &unknown)])[0].map(|(_, record)| record)
+    }
+
+    /// Finds the path and the record that each file had. No record serves two files.
+    ///
+    /// A file is known by its path, or else by its path with other content hashes, or else by its name. Among several
+    /// candidates, the most similar are paired first.
+    pub fn pair(&self, files: &[(&str, &Record)]) -> Vec<Option<(&str, &Record)>> {
+        let keys = Vec::from_iter(files.iter().map(|(path, _)| key(path)));
+        let by_path = |key| self.files.get_key_value(key).map(|(path, record)| (path.as_str(), record));
+        let mut pairs = Vec::from_iter(keys.iter().map(by_path));
+        let mut taken = BTreeSet::from_iter(pairs.iter().flatten().map(|&(path, _)| path));
+
+        let mut candidates = Vec::new();
+        for (at, key) in keys.iter().enumerate().filter(|&(at, _)| pairs[at].is_none()) {
+            for (path, record) in self.files.iter().filter(|(path, _)| !taken.contains(path.as_str())) {
+                if differ_only_in_hashes(file_name(path), file_name(key)) {
+                    let has_moved = !differ_only_in_hashes(path, key);
+                    candidates.push((has_moved, record.distance(files[at].1), at, path.as_str()));
+                }
+            }
+        }
+        candidates.sort_unstable();
+        for &(has_moved, _, at, path) in &candidates {
+            // Namesakes in several folders are different files, and nothing says which of them this is.
+            let is_rival = |&(_, _, other, other_path): &(bool, u64, usize, &str)| {
+                other == at && folder(other_path) != folder(path)
+            };
+            if pairs[at].is_none() && !(has_moved && candidates.iter().any(is_rival)) && taken.insert(path) {
+                pairs[at] = Some((path, &self.files[path]));
+            }
+        }
+        pairs
     }
 
     pub fn insert(&mut self, path: &str, mut record: Record) {
         record.breakdown.keep_largest(ITEMS_KEPT);
         self.files.insert(key(path), record);
     }
+
+    /// Records the files, in place of their builds under other content hashes. A recorded path that still `exists` is
+    /// another file, and stays.
+    pub fn update(&mut self, files: &[(&str, &Record)], exists: impl Fn(&str) -> bool) {
+        let mut gone = self.clone();
+        gone.files.retain(|path, _| !exists(path));
+        let renamed = Vec::from_iter(files.iter().copied().filter(|(path, _)| !self.files.contains_key(&key(path))));
+        for (&(path, _), earlier) in renamed.iter().zip(gone.pair(&renamed)) {
+            if let Some((earlier, _)) = earlier
+                && differ_only_in_hashes(earlier, &key(path))
+            {
+                self.files.remove(earlier);
+            }
+        }
+        for &(path, record) in files {
+            self.insert(path, record.clone());
+        }
+    }
 }
 
-/// The same on every system, and for every content hash that a bundler puts in the name: `dist/app-*_bg.wasm`.
+impl Record {
+    /// The bytes by which two files differ at least, overall and within each crate or namespace.
+    fn distance(&self, other: &Record) -> u64 {
+        let raw = |record: &Record| record.size.get(&Metric::Raw).copied().unwrap_or(0);
+        let groups = self.breakdown.changes_to(&other.breakdown).groups;
+        let differences = groups.iter().map(|change| change.before.abs_diff(change.after));
+        differences.fold(raw(self).abs_diff(raw(other)), u64::saturating_add)
+    }
+}
+
+/// The same on every system.
 fn key(path: &str) -> String {
-    let path = path.replace('\\', "/");
-    let is_hash = |word: &str| word.len() >= 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let pieces = path.trim_start_matches("./").split_inclusive(['/', '-', '_', '.']);
-    let without_hash = |piece: &str| {
-        let word = piece.trim_end_matches(['/', '-', '_', '.']);
-        if is_hash(word) { format!("*{}", &piece[word.len()..]) } else { piece.to_owned() }
-    };
-    pieces.map(without_hash).collect()
+    path.replace('\\', "/").trim_start_matches("./").to_owned()
+}
+
+fn file_name(key: &str) -> &str {
+    &key[folder(key).len()..]
+}
+
+fn folder(key: &str) -> &str {
+    &key[..key.rfind('/').map_or(0, |slash| slash + 1)]
 }

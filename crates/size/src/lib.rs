@@ -7,6 +7,7 @@ mod bytes;
 mod compress;
 mod dominators;
 mod graph;
+mod hashed_names;
 mod names;
 mod profile;
 mod sections;

@@ -34,6 +34,17 @@ impl SymbolMap {
         serde_json::to_string(self).expect("every key is a string") + "\n"
     }
 
+    pub fn has_names(&self) -> bool {
+        self.modules.iter().flat_map(|symbols| &symbols.functions).any(|name| !name.is_empty())
+    }
+
+    /// Fills in what the input of this map's run no longer said, from the map that [describes](Self::describes) it.
+    pub fn inherit(&mut self, input: SymbolMap) {
+        for (symbols, earlier) in self.modules.iter_mut().zip(input.modules) {
+            symbols.inherit(earlier);
+        }
+    }
+
     /// Whether the map was written with this very file, custom sections aside.
     pub fn describes(&self, file: &[u8]) -> bool {
         crate::core_modules(file).into_iter().map(checksum).eq(self.modules.iter().map(|symbols| symbols.crc32))
@@ -48,6 +59,9 @@ pub struct Symbols {
     /// The graph from when addresses were still symbolic. Empty without relocations.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     nodes: Vec<Node>,
+    /// The index in the output of each function that is left, by its index in the input.
+    #[serde(skip)]
+    output_indices: FxHashMap<u32, u32>,
 }
 
 impl Symbols {
@@ -60,19 +74,49 @@ impl Symbols {
     pub fn record_output(&mut self, module: &Module, Encoded { bytes, indices, .. }: &Encoded) {
         self.crc32 = checksum(bytes);
         self.functions = vec![String::new(); module.funcs.ids().len()];
-        for func in module.funcs.ids().iter().map(|&id| Item::Func(id)) {
-            self.functions[indices[func] as usize] = module.names.get(&func).cloned().unwrap_or_default();
+        for &id in module.funcs.ids() {
+            let index = indices[Item::Func(id)];
+            self.functions[index as usize] = module.names.get(&Item::Func(id)).cloned().unwrap_or_default();
+            self.output_indices.insert(id.0, index);
         }
+        self.renumber_nodes();
         for node in &mut self.nodes {
-            match node.place {
-                Place::Function(id) if module.funcs.get(FuncId(id)).is_some() => {
-                    let index = indices[Item::Func(FuncId(id))];
-                    self.functions[index as usize] = std::mem::take(&mut node.symbol);
-                    node.place = Place::Function(index);
+            if let Place::Function(index) = node.place {
+                self.functions[index as usize] = std::mem::take(&mut node.symbol);
+            }
+        }
+    }
+
+    /// Turns the nodes' places in the input into places in the output.
+    fn renumber_nodes(&mut self) {
+        for node in &mut self.nodes {
+            node.place = match node.place {
+                Place::Function(old) => {
+                    self.output_indices.get(&old).map_or(Place::FormerFunction, |&new| Place::Function(new))
                 }
-                Place::Function(_) => node.place = Place::FormerFunction,
-                Place::Segment(_) => node.place = Place::Other,
-                _ => {}
+                Place::Segment(_) => Place::Other,
+                place => place,
+            };
+        }
+    }
+
+    fn inherit(&mut self, mut earlier: Symbols) {
+        if self.nodes.is_empty() {
+            for node in &mut earlier.nodes {
+                if let Place::Function(old) = node.place
+                    && !self.output_indices.contains_key(&old)
+                {
+                    node.symbol = earlier.functions.get(old as usize).cloned().unwrap_or_default();
+                }
+            }
+            self.nodes = earlier.nodes;
+            self.renumber_nodes();
+        }
+        for (old, name) in (0..).zip(earlier.functions) {
+            if let Some(&new) = self.output_indices.get(&old)
+                && !name.is_empty()
+            {
+                self.functions[new as usize] = name;
             }
         }
     }
@@ -85,6 +129,7 @@ impl Symbols {
             crc32: checksum(input),
             functions: module.funcs.ids().iter().map(name).collect(),
             nodes: Vec::new(),
+            output_indices: module.funcs.ids().iter().map(|func| (func.0, func.0)).collect(),
         })
     }
 

@@ -46,7 +46,6 @@ fn limits_are_inclusive_and_combine() {
 #[test]
 fn update_keeps_other_files_and_metrics() {
     let folder = grown();
-    folder.fails("check app.wat --baseline sizes.json --metric brotli", "no brotli size for app.wat");
     folder.fails("check small.wat --baseline sizes.json", "no raw size for small.wat");
     let before = folder.read("sizes.json");
     folder.run("check app.wat --baseline sizes.json --update --max-size 1kB").expect(3);

@@ -3,6 +3,7 @@
 mod check;
 mod components;
 mod faults;
+mod no_loss;
 mod optimize;
 mod sizes;
 mod stand_in;

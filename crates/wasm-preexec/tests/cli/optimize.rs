@@ -133,6 +133,19 @@ fn bisect_names_the_pass_that_breaks_a_test() {
 
 #[cfg(unix)]
 #[test]
+fn the_advice_of_bisect_works() {
+    let folder = Folder::new();
+    let padded = "(func (export \"f\") (result i32) (drop (i32.const 0x23)) (i32.const 1))";
+    folder.write("in.wat", format!("(module {padded})"));
+    // Several passes can remove this constant, whose encoding is `A#`.
+    let finding = Ran::of(folder.command(PROGRAM).args(["in.wat", "--bisect", "grep -q A#"]), b"").expect(0).text();
+    let advice = finding.lines().last().unwrap().strip_suffix(" gets around it").unwrap();
+    assert!(advice.contains(','), "{finding}");
+    assert!(folder.ok(&format!("in.wat -o - {advice}")).stdout.windows(2).any(|bytes| bytes == b"A#"));
+}
+
+#[cfg(unix)]
+#[test]
 fn bisect_names_the_function() {
     let folder = Folder::new();
     let function = |name, number| {

@@ -1,16 +1,16 @@
 //! Finds the first pass, and the function, after which the user's own test fails.
 
 use crate::document::plain;
-use crate::files;
+use crate::files::{self, Temporary};
 use anyhow::{Context, Result, ensure};
 use ir::{FuncId, Id, Item, Module};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use wasm_preexec::{Allowance, Error, Observer, Options, Step};
+use wasm_preexec::{Allowance, Error, Observer, Optimized, Options, Step};
 
 /// Returns the finding, in a few lines.
 pub fn run(input: &[u8], options: &Options, test: &str) -> Result<String> {
-    let folder = tempfile::tempdir().context("cannot make a folder for the candidates")?;
+    let folder = Temporary::folder().context("cannot make a folder for the candidates")?;
     let search = Search { input, options, test, candidate: &folder.path().join("candidate.wasm") };
     ensure!(search.passes_test(input)?, "the test fails on the input itself: {test}");
 
@@ -18,7 +18,7 @@ pub fn run(input: &[u8], options: &Options, test: &str) -> Result<String> {
     if whole.passed {
         return Ok("the test passes on the optimized module\n".into());
     }
-    let count = first_failure(whole.steps.len(), |count| Ok(search.attempt(count, Allowance::Whole)?.passed))?;
+    let count = search.steps_until_failure(&whole)?;
     let Some(&step) = whole.steps[..count].last() else {
         return Ok(
             "the test fails as soon as the module is re-encoded: it may need a custom section, which -g may keep\n"
@@ -36,7 +36,18 @@ pub fn run(input: &[u8], options: &Options, test: &str) -> Result<String> {
             first_failure(names.len(), |funcs| Ok(search.attempt(count, Allowance::FuncsBelow(funcs))?.passed))?;
         finding.extend(names[..funcs].last().map(|name| format!("in function {}\n", plain(name))));
     }
-    Ok(finding + &format!("--skip-pass {step} gets around it\n"))
+    Ok(match search.way_around(step)? {
+        Some(steps) => format!("{finding}{} gets around it\n", skip_flag(&steps)),
+        None => format!("{finding}no --skip-pass was found that gets around it\n"),
+    })
+}
+
+pub fn skip_flag(steps: &[Step]) -> String {
+    format!("--skip-pass {}", Vec::from_iter(steps.iter().map(|step| step.name())).join(","))
+}
+
+fn verdict(passed: bool) -> &'static str {
+    if passed { "passes" } else { "fails" }
 }
 
 /// The least number that does not pass, given that `limit` does not.
@@ -57,21 +68,52 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    fn steps_until_failure(&self, whole: &Attempt) -> Result<usize> {
+        first_failure(whole.steps.len(), |count| Ok(self.attempt(count, Allowance::Whole)?.passed))
+    }
+
+    /// The steps without which the test passes. Once `culprit` is gone, a later one may do the same harm.
+    fn way_around(&self, mut culprit: Step) -> Result<Option<Vec<Step>>> {
+        let mut options = self.options.clone();
+        while !options.skipped.contains(&culprit) {
+            options.skipped.push(culprit);
+            let skipped = &options.skipped[self.options.skipped.len()..];
+            // The very run that the user would make, without an observer.
+            let passed = match wasm_preexec::optimize(self.input, &options) {
+                Err(Error::Options(_)) => return Ok(None),
+                outcome => self.judge(outcome)?,
+            };
+            files::print_to_stderr(&format!("{}: {}\n", skip_flag(skipped), verdict(passed)));
+            if passed {
+                return Ok(Some(skipped.to_vec()));
+            }
+            let search = Search { options: &options, ..*self };
+            let whole = search.attempt(usize::MAX, Allowance::Whole)?;
+            let count = search.steps_until_failure(&whole)?;
+            let Some(&next) = whole.steps[..count].last() else { break };
+            culprit = next;
+        }
+        Ok(None)
+    }
+
     fn attempt(&self, limit: usize, last: Allowance) -> Result<Attempt> {
         let mut attempt = Attempt { limit, last, steps: Vec::new(), names: Vec::new(), passed: false };
-        attempt.passed = match wasm_preexec::optimize_observed(self.input, self.options, &mut attempt) {
-            Ok(optimized) => self.passes_test(&optimized.bytes)?,
-            Err(Error::Internal { .. }) => false,
-            Err(error) => return Err(error.into()),
-        };
+        attempt.passed = self.judge(wasm_preexec::optimize_observed(self.input, self.options, &mut attempt))?;
         let part = if let Allowance::FuncsBelow(funcs) = last {
             format!(", the last on {funcs} functions")
         } else {
             String::new()
         };
-        let verdict = if attempt.passed { "passes" } else { "fails" };
-        files::print_to_stderr(&format!("{} steps{part}: {verdict}\n", attempt.steps.len()));
+        files::print_to_stderr(&format!("{} steps{part}: {}\n", attempt.steps.len(), verdict(attempt.passed)));
         Ok(attempt)
+    }
+
+    fn judge(&self, outcome: Result<Optimized, Error>) -> Result<bool> {
+        match outcome {
+            Ok(optimized) => self.passes_test(&optimized.bytes),
+            Err(Error::Internal { .. }) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
     }
 
     fn passes_test(&self, module: &[u8]) -> Result<bool> {

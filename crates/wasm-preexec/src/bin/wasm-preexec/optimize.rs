@@ -1,5 +1,6 @@
 //! The main command: optimizes one file.
 
+use crate::files::{Destination, Staged};
 use crate::source_maps::SourceMaps;
 use crate::summary::{Sizes, Summary};
 use crate::watch::Watch;
@@ -7,6 +8,7 @@ use crate::{document, files};
 use anyhow::{Context, Result, anyhow, ensure};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use wasm_preexec::size::SymbolMap;
 use wasm_preexec::{Error, Optimized, Options};
 
 #[derive(clap::Args)]
@@ -62,13 +64,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let input_path = arguments.input.as_deref().context("no input file")?;
     let output_path = arguments.output.as_deref().or(arguments.emit_text.then_some(Path::new("-")));
-    let to_stdout = output_path.is_some_and(files::is_stdio);
+    let destination = output_path.map(Destination::of);
+    let to_stdout = destination.as_ref().is_some_and(Destination::is_stdout);
     ensure!(
         !to_stdout || arguments.emit_text || !std::io::stdout().is_terminal(),
         "a binary module would garble the terminal: add -S for text, or name a file with -o"
     );
     ensure!(
-        !arguments.options.symbol_map || output_path.is_some() && !to_stdout,
+        !arguments.options.symbol_map || !matches!(destination, None | Some(Destination::Stream(_))),
         "--symbol-map needs -o FILE, beside which it writes FILE.symbols"
     );
     let name = files::input_name(input_path);
@@ -85,12 +88,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (optimized, before) =
         alongside(|| wasm_preexec::optimize_observed(&input, &options, &mut watch), || measure(&input));
     let timings = watch.finish();
-    let optimized = optimized.map_err(with_advice).with_context(|| name.clone())?;
-    let (written, after) = alongside(
-        || output_path.map_or(Ok(()), |path| write(path, &optimized, arguments)),
+    let mut optimized =
+        optimized.map_err(|error| with_advice(error, &input, &options)).with_context(|| name.clone())?;
+    inherit_names(&mut optimized, input_path, &input);
+    let (staged, after) = alongside(
+        || output_path.map(|path| stage(path, &optimized, arguments)).transpose(),
         || measure(&optimized.bytes),
     );
-    written?;
+    let staged = staged?;
 
     let summary = Summary { before, after, report: &optimized.report, timings };
     if !arguments.json {
@@ -101,7 +106,21 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     } else {
         files::print(&document::json(&summary))?;
     }
-    Ok(())
+    staged.map_or(Ok(()), Staged::commit)
+}
+
+/// The input may be the output of an earlier run, whose names are now only in the map beside it.
+fn inherit_names(optimized: &mut Optimized, input_path: &Path, input: &[u8]) {
+    let Some(map) = &mut optimized.symbol_map else { return };
+    let earlier = std::fs::read(files::symbol_map_beside(input_path)).ok();
+    if let Some(earlier) = earlier.and_then(|json| SymbolMap::from_json(&json).ok())
+        && earlier.describes(input)
+    {
+        map.inherit(earlier);
+    }
+    if map.has_names() {
+        optimized.report.notes.retain(|note| !note.ends_with("the symbol map has no names"));
+    }
 }
 
 /// Runs `main` on this thread, and `aside` on any that is idle.
@@ -114,7 +133,7 @@ fn alongside<A, B: Default + Send>(main: impl FnOnce() -> A, aside: impl FnOnce(
     (first, second)
 }
 
-fn write(path: &Path, optimized: &Optimized, arguments: &Arguments) -> Result<()> {
+fn stage(path: &Path, optimized: &Optimized, arguments: &Arguments) -> Result<Staged> {
     let is_text = arguments.emit_text || path.extension().is_some_and(|extension| extension == "wat");
     let text = is_text.then(|| wasmprinter::print_bytes(&optimized.bytes)).transpose()?;
     let mut outputs = vec![(path, text.as_ref().map_or(&optimized.bytes[..], String::as_bytes))];
@@ -122,15 +141,23 @@ fn write(path: &Path, optimized: &Optimized, arguments: &Arguments) -> Result<()
     outputs.extend(symbol_map.iter().map(|(path, json)| (path.as_path(), json.as_bytes())));
     let source_map = optimized.source_map.as_ref().map(String::as_bytes);
     outputs.extend(arguments.source_maps.output_source_map.as_deref().zip(source_map));
-    files::write_all(&outputs)
+    Staged::new(&outputs)
 }
 
-fn with_advice(error: Error) -> anyhow::Error {
-    match error {
-        Error::Internal { step, .. } if step.is_optional() => {
-            anyhow!("{error}; nothing was written, and --skip-pass {step} gets around this bug")
+/// Looks for passes to skip that get around an internal error, and advises only what has worked.
+fn with_advice(error: Error, input: &[u8], options: &Options) -> anyhow::Error {
+    let Error::Internal { mut step, .. } = error else { return error.into() };
+    let mut skipping = options.clone();
+    while step.is_optional() && !skipping.skipped.contains(&step) {
+        skipping.skipped.push(step);
+        match wasm_preexec::optimize(input, &skipping) {
+            Ok(_) => {
+                let flag = crate::bisect::skip_flag(&skipping.skipped[options.skipped.len()..]);
+                return anyhow!("{error}; nothing was written, and {flag} gets around this bug");
+            }
+            Err(Error::Internal { step: next, .. }) => step = next,
+            Err(_) => break,
         }
-        Error::Internal { .. } => anyhow!("{error}; nothing was written"),
-        _ => error.into(),
     }
+    anyhow!("{error}; nothing was written")
 }

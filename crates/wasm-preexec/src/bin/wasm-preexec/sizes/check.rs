@@ -2,7 +2,7 @@
 
 use super::{Output, STRIPPED_ADVICE, Subject, diff};
 use crate::document::{Document, Table};
-use crate::files;
+use crate::files::{self, Lock};
 use crate::numbers::{change, grouped, relative_change};
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -72,24 +72,45 @@ struct Verdict {
 
 enum Reference {
     Nothing,
-    Module(Subject),
+    Module(Record),
     Stored(Baseline),
 }
 
+struct Measured {
+    name: String,
+    key: String,
+    record: Record,
+    is_stripped: bool,
+}
+
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let mut reference =
+    arguments.output.spare(arguments.files.iter().chain(&arguments.baseline))?;
+    let measured: Vec<_> = arguments.files.iter().map(|path| arguments.measure(path)).collect::<Result<_>>()?;
+    let to_update = arguments.baseline.as_deref().filter(|_| arguments.update);
+    let _lock = to_update.map(Lock::take).transpose()?;
+    let reference =
         arguments.baseline.as_deref().map_or(Ok(Reference::Nothing), |path| arguments.read_reference(path))?;
+    let records = Vec::from_iter(measured.iter().map(|file| (file.key.as_str(), &file.record)));
+    let earlier = match &reference {
+        Reference::Nothing => vec![None; records.len()],
+        Reference::Module(module) => vec![Some(module); records.len()],
+        Reference::Stored(stored) => stored.pair(&records).into_iter().map(|pair| Some(pair?.1)).collect(),
+    };
     let files: Vec<_> =
-        arguments.files.iter().map(|path| arguments.check(path, &mut reference)).collect::<Result<_>>()?;
+        measured.iter().zip(earlier).map(|(file, earlier)| arguments.check(file, earlier)).collect::<Result<_>>()?;
     let outcome = Outcome { passed: files.iter().all(|file| file.passed), metric: arguments.metric, files };
-    let updated = arguments.baseline.as_deref().filter(|_| arguments.update && outcome.passed);
-    if let (Some(path), Reference::Stored(baseline)) = (updated, reference) {
-        files::write_all(&[(path, baseline.to_json().as_bytes())])?;
+
+    let mut updated = None;
+    if let (Some(path), Reference::Stored(mut baseline), true) = (to_update, reference, outcome.passed) {
+        baseline.update(&records, |path| Path::new(path).exists());
+        updated = Some((path, baseline.to_json()));
     }
-    arguments.output.show(&outcome, |outcome, document| {
+    let report = arguments.output.render(&outcome, |outcome, document| {
         describe(outcome, arguments.output.rows_or(10), document);
-        updated.inspect(|path| document.line(format!("Updated {}", path.display())));
-    })?;
+        updated.iter().for_each(|(path, _)| document.line(format!("Updated {}", path.display())));
+    });
+    let updated = updated.as_ref().map(|(path, json)| (*path, json.as_bytes()));
+    arguments.output.write_with(&report, updated.as_slice())?;
     Ok(if outcome.passed { ExitCode::SUCCESS } else { OVER_BUDGET.into() })
 }
 
@@ -109,26 +130,31 @@ impl Arguments {
         if self.update {
             bail!("--update writes JSON, so {} cannot be the baseline; name a .json file", path.display());
         }
-        let module = Subject::new(path, source)?;
-        module.validate()?;
-        Ok(Reference::Module(module))
+        Ok(Reference::Module(self.record(&Subject::new(path, source)?)?.0))
     }
 
-    fn check(&self, path: &Path, reference: &mut Reference) -> Result<Verdict> {
+    fn record(&self, subject: &Subject) -> Result<(Record, bool)> {
+        let profile = subject.profile(None)?;
+        let metrics = Metric::ALL.into_iter().filter(|&it| self.update || it == self.metric || it == Metric::Raw);
+        let size = metrics.map(|metric| (metric, metric.measure(&subject.bytes))).collect();
+        Ok((Record { size, breakdown: Breakdown::of(&profile) }, profile.is_stripped()))
+    }
+
+    fn measure(&self, path: &Path) -> Result<Measured> {
         let subject = Subject::read(path)?;
         subject.validate()?;
-        let size = self.metric.measure(&subject.bytes);
+        let (record, is_stripped) = self.record(&subject)?;
         let here = std::env::current_dir().unwrap_or_default();
-        let key = path.strip_prefix(here).unwrap_or(path).to_string_lossy();
+        let key = path.strip_prefix(here).unwrap_or(path).to_string_lossy().into_owned();
+        Ok(Measured { name: subject.name, key, record, is_stripped })
+    }
 
-        let stored = if let Reference::Stored(stored) = reference { stored.get(&key).cloned() } else { None };
-        let baseline = match (&*reference, stored.as_ref().and_then(|record| record.size.get(&self.metric))) {
-            (Reference::Module(module), _) => Some(self.metric.measure(&module.bytes)),
-            (Reference::Stored(_), None) if !self.update => {
-                bail!("the baseline has no {} size for {}; --update adds it", self.metric.name(), subject.name)
-            }
-            (_, recorded) => recorded.copied(),
-        };
+    fn check(&self, file: &Measured, earlier: Option<&Record>) -> Result<Verdict> {
+        let size = file.record.size[&self.metric];
+        let baseline = earlier.and_then(|record| record.size.get(&self.metric)).copied();
+        if baseline.is_none() && self.baseline.is_some() && !self.update {
+            bail!("the baseline has no {} size for {}; --update adds it", self.metric.name(), file.name)
+        }
         let growth = self.max_growth.or(self.max_size.is_none().then_some(Growth::Bytes(0))).filter(|_| !self.update);
         let limit = growth
             .zip(baseline)
@@ -137,29 +163,9 @@ impl Arguments {
             .chain(self.max_size)
             .min();
         let passed = limit.is_none_or(|limit| size <= limit);
-        let mut verdict =
-            Verdict { file: subject.name.clone(), passed, size, limit, baseline, changes: None, is_stripped: false };
-
-        if !passed {
-            let old = match reference {
-                Reference::Module(module) => Breakdown::of(&module.profile(None)?),
-                _ => stored.map(|record| record.breakdown).unwrap_or_default(),
-            };
-            let profile = subject.profile(None)?;
-            verdict.changes = Some(old.changes_to(&Breakdown::of(&profile)));
-            verdict.is_stripped = profile.is_stripped();
-        } else if let (true, Reference::Stored(baseline)) = (self.update, reference) {
-            // Another job may check the same baseline by another metric.
-            let metrics =
-                stored.iter().flat_map(|record| record.size.keys().copied()).chain([Metric::Raw, self.metric]);
-            let measure =
-                |metric: Metric| (metric, if metric == self.metric { size } else { metric.measure(&subject.bytes) });
-            baseline.insert(
-                &key,
-                Record { size: metrics.map(measure).collect(), breakdown: Breakdown::of(&subject.profile(None)?) },
-            );
-        }
-        Ok(verdict)
+        let old = earlier.map(|record| record.breakdown.clone()).unwrap_or_default();
+        let changes = (!passed).then(|| old.changes_to(&file.record.breakdown));
+        Ok(Verdict { file: file.name.clone(), passed, size, limit, baseline, changes, is_stripped: file.is_stripped })
     }
 }
 

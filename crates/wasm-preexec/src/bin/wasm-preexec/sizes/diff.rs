@@ -50,6 +50,8 @@ struct FunctionDifference<'a> {
 const METRICS: [Metric; 2] = [Metric::Raw, Metric::Gzip];
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let maps = arguments.old_symbol_map.iter().chain(&arguments.new_symbol_map);
+    arguments.output.spare(maps.chain([&arguments.old, &arguments.new]))?;
     let (old, new) = (Subject::read(&arguments.old)?, Subject::read(&arguments.new)?);
     let profiles =
         [old.profile(arguments.old_symbol_map.as_deref())?, new.profile(arguments.new_symbol_map.as_deref())?];

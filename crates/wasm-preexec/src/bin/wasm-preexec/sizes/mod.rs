@@ -7,7 +7,7 @@ mod treemap;
 pub mod why;
 
 use crate::document::{Document, plain};
-use crate::files;
+use crate::files::{self, Staged};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use std::borrow::Cow;
@@ -48,27 +48,47 @@ impl Output {
     }
 
     fn show<T: Serialize>(&self, result: &T, describe: impl FnOnce(&T, &mut Document)) -> Result<()> {
+        self.write(&self.render(result, describe))
+    }
+
+    fn render<T: Serialize>(&self, result: &T, describe: impl FnOnce(&T, &mut Document)) -> String {
         if self.json {
-            return self.write(&crate::document::json(result));
+            return crate::document::json(result);
         }
         let mut document = Document::default();
         describe(result, &mut document);
-        let width = terminal_size::terminal_size_of(std::io::stdout()).filter(|_| self.output.is_none());
         match self.output {
-            _ if self.markdown => self.write(&document.for_markdown()),
-            Some(_) => self.write(&anstream::adapter::strip_str(&document.for_terminal(None)).to_string()),
-            None => self.write(&document.for_terminal(width.map(|(width, _)| width))),
+            _ if self.markdown => document.for_markdown(),
+            Some(_) => anstream::adapter::strip_str(&document.for_terminal(None)).to_string(),
+            None => document.for_terminal(terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width)),
         }
     }
 
-    fn write(&self, text: &str) -> Result<()> {
-        match &self.output {
-            Some(path) if path.extension().is_some_and(|extension| extension == "wasm") => {
-                bail!("-o names a file for the report, which must not replace {}", path.display())
-            }
-            Some(path) => files::write_all(&[(path, text.as_bytes())]),
-            None => files::print(text),
+    /// Refuses a report that would replace a module, or one of the command's own inputs.
+    fn spare<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+        let Some(path) = &self.output else { return Ok(()) };
+        let is_input = |input: &PathBuf| {
+            let is_report = |file: &Path| path.is_file() && same_file::is_same_file(file, path).unwrap_or(false);
+            input.is_file() && (is_report(input) || is_report(&files::symbol_map_beside(input)))
+        };
+        if path.extension().is_some_and(|extension| extension == "wasm") || inputs.into_iter().any(is_input) {
+            bail!("-o names a file for the report, which must not replace {}", path.display());
         }
+        Ok(())
+    }
+
+    fn write(&self, text: &str) -> Result<()> {
+        self.write_with(text, &[])
+    }
+
+    /// The other files change only if the report can be written.
+    fn write_with(&self, text: &str, others: &[(&Path, &[u8])]) -> Result<()> {
+        let report = self.output.as_deref().map(|path| (path, text.as_bytes()));
+        let staged = Staged::new(&Vec::from_iter(others.iter().copied().chain(report)))?;
+        if report.is_none() {
+            files::print(text)?;
+        }
+        staged.commit()
     }
 }
 

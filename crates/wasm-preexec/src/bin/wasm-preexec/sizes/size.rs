@@ -53,6 +53,7 @@ struct Section<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    arguments.output.spare(arguments.symbol_map.iter().chain([&arguments.file]))?;
     let subject = Subject::read(&arguments.file)?;
     let profile = subject.profile(arguments.symbol_map.as_deref())?;
     let metrics = Metric::ALL.into_par_iter().filter(|&metric| !(metric == Metric::Brotli && arguments.no_brotli));

@@ -34,6 +34,7 @@ struct Reasons<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    arguments.output.spare(arguments.symbol_map.iter().chain([&arguments.file]))?;
     let subject = Subject::read(&arguments.file)?;
     let profile = subject.profile(arguments.symbol_map.as_deref())?;
     let matches = profile.find(&arguments.name);
