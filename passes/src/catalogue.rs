@@ -1,7 +1,8 @@
 //! Every pass, with its name.
 
-use crate::{Settings, function, module};
-use ir::{Body, FuncId, Module};
+use crate::settings::Settings;
+use crate::{function, module};
+use ir::{Body, FuncId, Module, Settled};
 
 #[derive(Debug)]
 pub struct Pass {
@@ -15,7 +16,7 @@ pub struct Pass {
 pub(crate) enum Run {
     Module(fn(&mut Module, &Settings) -> bool),
     /// Runs on the bodies in parallel, and again only on those that have changed since.
-    Function(fn(&Module, FuncId, &mut Body) -> bool),
+    Function(fn(&Module, FuncId, &mut Body, &Settings) -> bool),
 }
 
 impl Pass {
@@ -24,12 +25,13 @@ impl Pass {
         Pass { name, summary, run: Run::Module(run) }
     }
 
-    pub fn is_per_function(&self) -> bool {
+    pub const fn is_per_function(&self) -> bool {
         matches!(self.run, Run::Function(_))
     }
 
-    pub(crate) fn position(&self) -> usize {
-        PASSES.iter().take_while(|other| other.name != self.name).count()
+    /// The number under which a body records that this function pass has seen it.
+    pub(crate) fn number(&self) -> usize {
+        PASSES.iter().filter(|pass| pass.is_per_function()).take_while(|pass| pass.name != self.name).count()
     }
 
     pub fn named(name: &str) -> Option<&'static Pass> {
@@ -41,6 +43,7 @@ macro_rules! passes {
     ($($constant:ident $name:literal $kind:ident($run:path) $summary:literal,)*) => {
         $(pub(crate) static $constant: Pass = Pass { name: $name, summary: $summary, run: Run::$kind($run) };)*
         pub static PASSES: &[&Pass] = &[$(&$constant),*];
+        const _: () = assert!(0 $(+ $constant.is_per_function() as usize)* <= Settled::MOST_PASSES);
     };
 }
 
@@ -53,11 +56,13 @@ passes! {
     DEFAULTS "defaults" Function(function::defaults::run) "Turns a default that an `if` overwrites into its `else`",
     SINK "sink" Function(function::sink::run) "Moves values from locals to where they are read",
     PROPAGATE "propagate" Function(function::propagate::run) "Uses what is known of values, and reuses those that repeat",
+    CONSTANTS "propagate-constants" Function(function::propagate::constants) "Like `propagate`, but spells constants out",
     COALESCE "coalesce" Function(function::coalesce::run) "Shares locals, and removes copies and dead writes",
     STACK "stack" Function(function::stack::run) "Keeps values on the stack across statements",
     POLISH "polish" Function(function::polish::run) "Gives instructions and locals their shortest spelling",
     SUMMARIZE "summarize" Module(module::summarize::run) "Finds each function's effects, and those that never return",
     GLOBALS "globals" Module(module::globals::run) "Folds constant globals, and removes writes that nothing reads",
+    GLOBAL_WRITES "global-writes" Module(module::globals::remove_writes) "Only removes those writes, and keeps link facts",
     DIRECT_CALLS "direct-calls" Module(module::direct_calls::run) "Calls a function by name where its slot is known",
     SIGNATURES "signatures" Module(module::signatures::run) "Removes dead and constant parameters, and dead results",
     DUPLICATES "duplicates" Module(module::duplicates::run) "Merges identical functions, and bypasses thunks",

@@ -6,7 +6,10 @@ pub mod linked;
 mod module;
 mod pipeline;
 mod runner;
+mod settings;
 
 pub use catalogue::{PASSES, Pass};
+pub use module::pack_data::advice;
 pub use pipeline::{minify, simplify};
-pub use runner::{Allowance, FuncPanic, Level, Observer, Runner, Settings};
+pub use runner::{Allowance, FuncPanic, Observer, Runner};
+pub use settings::{Inlining, Level, Settings};

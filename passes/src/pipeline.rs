@@ -2,7 +2,7 @@
 
 use crate::catalogue::*;
 use crate::{Level, Runner};
-use ir::Module;
+use ir::{Module, Tolerance};
 
 #[rustfmt::skip]
 static WITHIN_FUNCTIONS: &[&Pass] = &[
@@ -20,7 +20,10 @@ const WORTHWHILE: usize = 20;
 /// Folds constants within and across functions, and removes what that leaves dead. Symbolic addresses stay symbolic.
 /// Returns whether anything changed.
 pub fn simplify(module: &mut Module, runner: &mut Runner) -> bool {
-    runner.run_all(&[&GLOBALS, &PROPAGATE, &PEEPHOLE, &BRANCHES, &DIRECT_CALLS, &DCE, &SUMMARIZE, &SIGNATURES], module)
+    runner.run_all(
+        &[&GLOBAL_WRITES, &CONSTANTS, &PEEPHOLE, &BRANCHES, &DIRECT_CALLS, &DCE, &SUMMARIZE, &SIGNATURES],
+        module,
+    )
 }
 
 /// Makes the module as small as the level allows, and ready to be written.
@@ -29,7 +32,7 @@ pub fn minify(module: &mut Module, runner: &mut Runner) {
     let length = |module: &Module| module.bodies.iter().map(|body| body.code.len()).sum::<usize>();
     runner.run_all(&[&DCE, &GLOBALS, &SUMMARIZE, &PEEPHOLE, &BRANCHES], module);
     let is_small = length(module) <= SMALL_MODULE;
-    let rerun = if is_small { Runner::run_all } else { Runner::rerun_all };
+    let tolerance = if is_small { Tolerance::NoChange } else { Tolerance::LittleChange };
     for _ in 0..MOST_ROUNDS {
         runner.run_all(&[&DUPLICATES, &SIGNATURES], module);
         if for_size {
@@ -37,13 +40,13 @@ pub fn minify(module: &mut Module, runner: &mut Runner) {
         }
         runner.run(&INLINE, module);
         let before = length(module);
-        rerun(runner, WITHIN_FUNCTIONS, module);
+        runner.run_sparing(tolerance, WITHIN_FUNCTIONS, module);
         if before.saturating_sub(length(module)) <= if is_small { 0 } else { before / WORTHWHILE } {
             break;
         }
         runner.run_all(&[&DIRECT_CALLS, &DCE, &GLOBALS, &SUMMARIZE], module);
     }
-    rerun(runner, WITHIN_FUNCTIONS, module);
+    runner.run_sparing(tolerance, WITHIN_FUNCTIONS, module);
     runner.run_all(&[&PEEPHOLE, &DUPLICATES], module);
     if for_size {
         runner.run_all(&[&OUTLINE, &SHARE_CONSTANTS], module);

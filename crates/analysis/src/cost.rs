@@ -1,4 +1,6 @@
-//! The one cost model: bytes in the encoded module.
+//! The one cost model. The functions count bytes in the encoded module, and [`Model`] says what those cost the user.
+
+mod compressed;
 
 pub use ir::leb::{signed_len as signed, unsigned_len as unsigned};
 use ir::{BinOp, Body, Module, Op, Ty, UnOp};
@@ -9,6 +11,67 @@ pub const BRANCH: usize = 2;
 pub const LOCAL: usize = 2;
 /// A function's entry in the function section, its length, its count of locals and its `end`.
 pub const FUNCTION: usize = 4;
+
+/// A data segment at an address and of a length that take two or three bytes each.
+pub const SEGMENT: usize = 7;
+
+/// What the user pays for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Model {
+    /// The bytes of the file.
+    Raw,
+    /// What is left of them after a compressor that finds repeats this far back.
+    Compressed { window: usize },
+}
+
+impl Default for Model {
+    fn default() -> Model {
+        Model::BROTLI
+    }
+}
+
+impl Model {
+    pub const GZIP: Model = Model::Compressed { window: 32 << 10 };
+    pub const BROTLI: Model = Model::Compressed { window: 4 << 20 };
+
+    /// The price of this many bytes of ordinary code.
+    pub fn code(self, bytes: usize) -> usize {
+        match self {
+            Model::Raw => bytes,
+            Model::Compressed { .. } => bytes * 2 / 5,
+        }
+    }
+
+    /// The price of these bytes in a data segment. Compressed, it takes about 10 ms a megabyte, and a byte costs less
+    /// among others like it: so price all of a memory's contents at once.
+    pub fn data(self, bytes: &[u8]) -> usize {
+        match self {
+            Model::Raw => bytes.len(),
+            Model::Compressed { window } => compressed::estimate(bytes, window),
+        }
+    }
+
+    /// The price of starting another data segment.
+    pub fn segment(self) -> usize {
+        match self {
+            Model::Raw => SEGMENT,
+            Model::Compressed { .. } => 4,
+        }
+    }
+
+    /// The longest run of zeros that a segment holds. A compressor codes a run in fewer bits than a header.
+    pub fn most_zeros_kept(self) -> usize {
+        match self {
+            Model::Raw => SEGMENT,
+            Model::Compressed { .. } => 32,
+        }
+    }
+}
+
+/// The header of an active data segment: the flags, `i32.const` and `end`, the signed address and the length.
+pub fn segment(extent: &std::ops::Range<u64>) -> usize {
+    3 + unsigned(extent.start.saturating_mul(2)) + unsigned(extent.end - extent.start)
+}
 
 pub fn constant(ty: Ty, bits: i64) -> usize {
     1 + if ty.is_int() { signed(bits) } else { ty.bits() as usize / 8 }

@@ -12,7 +12,8 @@ pub struct Body {
     /// The last target of each is the default. Each belongs to one op.
     pub jump_tables: Vec<Vec<Label>>,
     pub handlers: Vec<Vec<Handler>>,
-    pub settled: Settled,
+    /// Holds nothing: [`Code`] knows which passes have seen it.
+    pub settled: (),
 }
 
 /// The type of a block, loop, `if` or `try`.
@@ -63,14 +64,23 @@ impl Body {
         };
     }
 
-    /// Runs `edit`, which says whether it changed anything, and keeps `settled` true.
+    /// Runs `edit`, which says whether it changed anything. Passes then need not look again at a body that stays.
     pub fn edit(&mut self, edit: impl FnOnce(&mut Body) -> bool) -> bool {
-        let length = self.code.len();
+        let (mut settled, length) = (self.code.settled(), self.code.len());
         let changed = edit(self);
         if changed {
-            self.settled.note_change(length, self.code.len());
+            settled.note_change(length, self.code.len());
         }
+        self.code.settle(settled);
         changed
+    }
+
+    /// Like [`Body::edit`], and records that the function pass of this number has seen the body.
+    pub fn edit_as(&mut self, pass: usize, edit: impl FnOnce(&mut Body) -> bool) -> bool {
+        let mut settled = self.code.settled();
+        settled.note_pass(pass);
+        self.code.settle(settled);
+        self.edit(edit)
     }
 
     pub fn add_local(&mut self, ty: ValType) -> Local {
@@ -120,7 +130,7 @@ impl Body {
         let mut code = std::mem::take(&mut source.code);
         self.scopes.push(source.scopes[Label::FUNCTION]);
         code.iter_mut().for_each(|op| *op = self.adopt(&source, &mut labels, *op));
-        (self.code, self.locals, self.settled) = (code, source.locals, source.settled);
+        (self.code, self.locals) = (code, source.locals);
     }
 
     /// Maps the label that each branch, handler, `rethrow` and `delegate` refers to.

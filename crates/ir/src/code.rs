@@ -1,6 +1,6 @@
 //! A sequence of ops.
 
-use crate::Op;
+use crate::{Op, Settled};
 use std::ops::{Deref, DerefMut, Range};
 
 /// Ops in execution order, each with the input offset that it came from, if that is tracked.
@@ -11,6 +11,9 @@ pub struct Code {
     ops: Vec<Op>,
     /// Parallel to `ops`, but it may stop short. Untracked code leaves it empty and pays nothing.
     origins: Vec<u32>,
+    /// Counts only while `is_settled`, which every way to change the ops clears.
+    settled: Settled,
+    is_settled: bool,
 }
 
 /// No instruction is at offset 0 of a module.
@@ -18,7 +21,22 @@ const UNKNOWN: u32 = 0;
 
 impl Code {
     pub fn with_capacity(capacity: usize) -> Code {
-        Code { ops: Vec::with_capacity(capacity), origins: Vec::new() }
+        Code { ops: Vec::with_capacity(capacity), ..Code::default() }
+    }
+
+    /// Which passes have seen these ops.
+    pub fn settled(&self) -> Settled {
+        if self.is_settled { self.settled } else { Settled::default() }
+    }
+
+    pub(crate) fn settle(&mut self, settled: Settled) {
+        (self.settled, self.is_settled) = (settled, true);
+    }
+
+    #[inline]
+    fn ops_mut(&mut self) -> &mut Vec<Op> {
+        self.is_settled = false;
+        &mut self.ops
     }
 
     /// The op's offset in the input file.
@@ -29,7 +47,7 @@ impl Code {
 
     #[inline]
     pub fn push(&mut self, op: Op) {
-        self.ops.push(op);
+        self.ops_mut().push(op);
     }
 
     #[inline]
@@ -38,7 +56,7 @@ impl Code {
             self.origins.resize(self.ops.len(), UNKNOWN);
             self.origins.push(origin);
         }
-        self.ops.push(op);
+        self.ops_mut().push(op);
     }
 
     pub fn copy_from(&mut self, source: &Code, range: Range<usize>) {
@@ -46,12 +64,12 @@ impl Code {
             self.origins.resize(self.ops.len(), UNKNOWN);
             self.origins.extend(&source.origins[range.start..range.end.min(source.origins.len())]);
         }
-        self.ops.extend_from_slice(&source.ops[range]);
+        self.ops_mut().extend_from_slice(&source.ops[range]);
     }
 
     #[inline]
     pub fn truncate(&mut self, len: usize) {
-        self.ops.truncate(len);
+        self.ops_mut().truncate(len);
         self.origins.truncate(len);
     }
 
@@ -59,7 +77,7 @@ impl Code {
     pub fn remove(&mut self, range: Range<usize>) {
         let tracked = self.origins.len();
         self.origins.drain(range.start.min(tracked)..range.end.min(tracked));
-        self.ops.drain(range);
+        self.ops_mut().drain(range);
     }
 
     /// Moves the ops of `range` from `middle` onwards in front of the others.
@@ -68,18 +86,25 @@ impl Code {
             self.origins.resize(self.ops.len(), UNKNOWN);
             self.origins[range.clone()].rotate_left(middle - range.start);
         }
-        self.ops[range.clone()].rotate_left(middle - range.start);
+        self.ops_mut()[range.clone()].rotate_left(middle - range.start);
     }
 
     /// Replaces each op for which `map` gives another. Returns whether there were any.
     pub fn replace_ops(&mut self, map: impl Fn(Op) -> Option<Op>) -> bool {
-        self.ops.iter_mut().filter_map(|op| map(*op).map(|new| *op = new)).count() > 0
+        let mut changed = false;
+        for op in self.ops_mut() {
+            if let Some(new) = map(*op) {
+                *op = new;
+                changed = true;
+            }
+        }
+        changed
     }
 
     pub fn remove_nops(&mut self) {
         let mut ops = self.ops.iter();
         self.origins.retain(|_| !matches!(ops.next(), Some(Op::Nop)));
-        self.ops.retain(|op| !matches!(op, Op::Nop));
+        self.ops_mut().retain(|op| !matches!(op, Op::Nop));
     }
 
     pub fn shrink_to_fit(&mut self) {
@@ -103,18 +128,18 @@ impl Deref for Code {
 impl DerefMut for Code {
     #[inline]
     fn deref_mut(&mut self) -> &mut [Op] {
-        &mut self.ops
+        self.ops_mut()
     }
 }
 
 impl FromIterator<Op> for Code {
     fn from_iter<I: IntoIterator<Item = Op>>(ops: I) -> Code {
-        Code { ops: ops.into_iter().collect(), origins: Vec::new() }
+        Code { ops: ops.into_iter().collect(), ..Code::default() }
     }
 }
 
 impl Extend<Op> for Code {
     fn extend<I: IntoIterator<Item = Op>>(&mut self, ops: I) {
-        self.ops.extend(ops);
+        self.ops_mut().extend(ops);
     }
 }

@@ -24,7 +24,9 @@ mod read;
 mod read_body;
 mod runs;
 mod settled;
+mod types;
 mod uses;
+mod verify;
 mod write;
 mod write_body;
 mod write_names;
@@ -37,13 +39,14 @@ pub use effects::Effects;
 pub use ids::*;
 pub use image::{Image, Run};
 pub use module::*;
-pub use names::demangle;
+pub use names::{demangle, matches_pattern};
 pub use numeric::{BinOp, Ty, UnOp};
 pub use op::{Access, MemArg, Op};
 pub use opaque::Opaque;
 pub use read::{FEATURES, ReadError, ReadOptions, read, validate};
 pub use runs::{join_closest, nonzero_runs};
-pub use settled::Settled;
+pub use settled::{Settled, Tolerance};
+pub use verify::{Violation, verify};
 pub use wasmparser::{
     BlockType, FuncType, GlobalType, HeapType, MemoryType, RefType, TableType, ValType, WasmFeatures as Features,
 };

@@ -176,6 +176,8 @@ pub struct Data {
 pub struct Custom {
     pub name: String,
     pub bytes: Vec<u8>,
+    /// Whether it comes before every standard section, where loaders look for some, such as `dylink`.
+    pub is_leading: bool,
 }
 
 impl Module {
@@ -267,7 +269,7 @@ impl Module {
         self.for_each_body(|module, func, body| body.edit(|body| edit(module, func, body)))
     }
 
-    /// Like [`Module::edit_bodies`], for a caller that keeps [`Body::settled`] true itself.
+    /// Like [`Module::edit_bodies`], for a caller that calls [`Body::edit`] itself.
     pub fn for_each_body(&mut self, visit: impl Fn(&Module, FuncId, &mut Body) -> bool + Sync) -> bool {
         let mut bodies = std::mem::take(&mut self.bodies);
         let visit_one = |(index, body)| self.is_defined(FuncId::new(index)) && visit(self, FuncId::new(index), body);

@@ -23,3 +23,8 @@ impl Module {
         named.or_else(import).or_else(export).unwrap_or_else(|| format!("{}[{id}]", Item::KINDS[kind]))
     }
 }
+
+/// Whether `name` is `pattern` with any text in place of each `*`.
+pub fn matches_pattern(pattern: &str, name: &str) -> bool {
+    wildmatch::WildMatchPattern::<'*', '\0'>::new(pattern).matches(name)
+}

@@ -187,6 +187,12 @@ impl Op {
             || self.is_tail_call()
     }
 
+    /// Whether this calls a function: by name, through a table or through a reference, as a tail call or not.
+    #[inline]
+    pub fn is_call(self) -> bool {
+        matches!(self, Op::Call(_) | Op::CallIndirect(..) | Op::CallRef(_)) || self.is_tail_call()
+    }
+
     #[inline]
     pub fn is_tail_call(self) -> bool {
         matches!(self, Op::ReturnCall(_) | Op::ReturnCallIndirect(..) | Op::ReturnCallRef(_))

@@ -40,11 +40,13 @@ type Unchecked<'a> = (FuncToValidate<ValidatorResources>, FunctionBody<'a>);
 pub fn read(bytes: &[u8], mut options: ReadOptions) -> std::result::Result<Module, ReadError> {
     let mut module = Module::default();
     let mut sections = link::Sections::default();
+    let mut is_leading = true;
     let (funcs, types) = validate_sections(bytes, |payload| match payload {
         Payload::Version { encoding: Encoding::Component, .. } => Err(ReadError::Component),
         _ => {
             sections.note(&payload);
-            Ok(module.read_section(payload)?)
+            is_leading &= matches!(payload, Payload::Version { .. } | Payload::CustomSection(_));
+            Ok(module.read_section(payload, is_leading)?)
         }
     })?;
     if link::is_object_file(&module) {
@@ -125,7 +127,7 @@ impl Module {
         self.bodies.push(body);
     }
 
-    fn read_section(&mut self, payload: Payload) -> Result<()> {
+    fn read_section(&mut self, payload: Payload, is_leading: bool) -> Result<()> {
         match payload {
             Payload::TypeSection(groups) => {
                 groups.into_iter().try_for_each(|group| group.map(|it| self.read_types(it)))?
@@ -155,7 +157,9 @@ impl Module {
             Payload::CustomSection(section) => match section.as_known() {
                 // A custom section cannot make a module invalid, so a broken one just loses its names.
                 KnownCustom::Name(names) => self.read_names(names).unwrap_or_default(),
-                _ => self.customs.push(Custom { name: section.name().into(), bytes: section.data().into() }),
+                _ => {
+                    self.customs.push(Custom { name: section.name().into(), bytes: section.data().into(), is_leading })
+                }
             },
             _ => {}
         }

@@ -29,9 +29,6 @@ pub struct EncodedFunc {
     pub origins: Vec<(u32, u32)>,
 }
 
-/// Dynamic loaders look for this section at the start of the file.
-const FIRST_CUSTOM_SECTION: &str = "dylink.0";
-
 pub fn write(module: &Module, options: WriteOptions) -> Encoded {
     let mut imports: Vec<_> = module.items().filter_map(|item| Some((item, module.import(item)?))).collect();
     imports.sort_by_key(|(_, import)| import.position);
@@ -46,7 +43,7 @@ pub fn write(module: &Module, options: WriteOptions) -> Encoded {
     let bodies = module.map_bodies(|func, body| write_body(module, func, body, &indices));
 
     let mut writer = Writer { module, mapped: MapIndices(|item| indices[item]), out: enc::Module::new() };
-    writer.customs(|name| name == FIRST_CUSTOM_SECTION);
+    writer.customs(|custom| custom.is_leading);
     writer.types();
     writer.imports(&imports);
     writer.declarations();
@@ -60,7 +57,7 @@ pub fn write(module: &Module, options: WriteOptions) -> Encoded {
     if options.names && (module.name.is_some() || !module.names.is_empty()) {
         writer.out.section(&name_section(module, &indices));
     }
-    writer.customs(|name| name != FIRST_CUSTOM_SECTION);
+    writer.customs(|custom| !custom.is_leading);
     Encoded { bytes: writer.out.finish(), indices, funcs }
 }
 
@@ -81,8 +78,8 @@ impl<F: FnMut(Item) -> u32> Writer<'_, F> {
         }
     }
 
-    fn customs(&mut self, wanted: impl Fn(&str) -> bool) {
-        for custom in self.module.customs.iter().filter(|custom| wanted(&custom.name)) {
+    fn customs(&mut self, wanted: impl Fn(&Custom) -> bool) {
+        for custom in self.module.customs.iter().filter(|custom| wanted(custom)) {
             self.out.section(&enc::CustomSection { name: (&custom.name).into(), data: (&custom.bytes).into() });
         }
     }

@@ -37,7 +37,7 @@ pub enum Fault {
 
 impl Case {
     pub fn check(&self) -> Verdict {
-        self.check_under(&mut ())
+        self.check_under(&mut Verifier)
     }
 
     pub fn check_under(&self, observer: &mut dyn Observer) -> Verdict {
@@ -57,8 +57,8 @@ impl Case {
     pub fn explain(&self) -> String {
         let (culprit, case) = self.isolated();
         let with_input = |input: &[u8]| Case { input: input.into(), ..case.clone() };
-        let kind = case.kind_of_fault(&mut ());
-        let reduced = with_input(&shrink(&case.input, |input| with_input(input).kind_of_fault(&mut ()) == kind));
+        let kind = case.kind_of_fault(&mut Verifier);
+        let reduced = with_input(&shrink(&case.input, |input| with_input(input).kind_of_fault(&mut Verifier) == kind));
         let mut all = FirstSteps::recording(usize::MAX);
         let Verdict::Fault(fault) = reduced.check_under(&mut all) else { return "the fault does not repeat".into() };
         let (input, output) = (text(&reduced.input), text(&all.module.unwrap_or_default()));
@@ -78,7 +78,16 @@ impl Case {
         self.check_under(&mut before);
         let subject = Subject { steps: vec![culprit], ..self.subject };
         let alone = Case { input: before.module.unwrap_or_default(), subject, engine: self.engine };
-        (culprit, if alone.kind_of_fault(&mut ()).is_some() { alone } else { self.clone() })
+        (culprit, if alone.kind_of_fault(&mut Verifier).is_some() { alone } else { self.clone() })
+    }
+}
+
+/// Has the IR verified after each step.
+pub struct Verifier;
+
+impl Observer for Verifier {
+    fn verifies_each_step(&self) -> bool {
+        true
     }
 }
 
@@ -101,6 +110,10 @@ impl FirstSteps {
 }
 
 impl Observer for FirstSteps {
+    fn verifies_each_step(&self) -> bool {
+        true
+    }
+
     fn before(&mut self, step: Step) -> Allowance {
         match step {
             Step::Read | Step::Minify | Step::Write | Step::Validate => {}

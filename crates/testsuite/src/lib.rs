@@ -7,7 +7,7 @@ mod run;
 mod shrink;
 mod subject;
 
-pub use check::{Case, Fault, Verdict};
+pub use check::{Case, Fault, Verdict, Verifier};
 pub use generate::Generator;
 pub use mutate::{mutate, survives};
 pub use run::{Engine, compare};

@@ -1,6 +1,7 @@
 //! What becomes of each custom section when the code changes.
 
-use crate::{Error, Options};
+use crate::error::Error;
+use crate::options::Options;
 use ir::Module;
 
 /// Refuses a module that a later tool still has to read by index, offset or instruction.
@@ -12,20 +13,41 @@ pub(crate) fn check_finished(module: &Module) -> Result<(), Error> {
     Ok(())
 }
 
-/// Sections that hold indices, offsets or a hash of the code.
+/// Sections that hold indices, offsets, a hash or a compiled form of the code.
+const TIED_TO_CODE: &[&str] = &[
+    // The linker's, and the compiler's list of annotated functions.
+    "linking",
+    "reloc.*",
+    "llvm.func_attr.*",
+    // Descriptions for debuggers.
+    "name",
+    ".debug_*",
+    "external_debug_info",
+    "sourceMappingURL",
+    // Annotations of functions and instructions, for engines and for Binaryen.
+    "metadata.code.*",
+    "binaryen.*",
+    "compilationHints",
+    "webidl-bindings",
+    "wasm-interface-types",
+    // Hashes and signatures.
+    "build_id",
+    "signature",
+    "signature_delimiter",
+    // Machine code that a proxy runs in place of the module's.
+    "precompiled_*",
+    "wavm.precompiled_object",
+];
+
+/// Sections that nothing reads. llvm-objcopy leaves an empty one for each that it removes.
+const UNREAD: &[&str] = &["producers", ".objcopy.removed"];
+
 pub(crate) fn is_tied_to_code(name: &str) -> bool {
-    matches!(name, "name" | "linking" | "build_id" | "external_debug_info" | "sourceMappingURL")
-        || ["reloc.", ".debug_", "metadata.code."].iter().any(|prefix| name.starts_with(prefix))
+    TIED_TO_CODE.iter().any(|pattern| ir::matches_pattern(pattern, name))
 }
 
 /// Whether the section is copied as it is. Hosts can read those that no tool knows, so they are.
 pub(crate) fn is_copied(name: &str, options: &Options) -> bool {
-    let is_wanted = name != "producers" && (name != "component-name" || options.debug_info);
-    is_wanted && !is_tied_to_code(name) && !is_stripped(name, options)
-}
-
-pub(crate) fn is_stripped(name: &str, options: &Options) -> bool {
-    let matches =
-        |pattern: &String| pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix));
-    options.stripped_sections.iter().any(matches)
+    let is_wanted = !UNREAD.contains(&name) && (name != "component-name" || options.debug_info);
+    is_wanted && !is_tied_to_code(name) && !options.strips(name)
 }

@@ -25,7 +25,7 @@ mod steps;
 pub use debug::{SourceMap, SourceMapError};
 pub use error::Error;
 pub use input::to_binary;
-pub use options::{Level, Options};
+pub use options::{Inlining, Level, Options};
 pub use passes::Allowance;
 pub use passes::linked::Report as MemoryReport;
 pub use report::{Report, SectionChange};
@@ -61,7 +61,12 @@ pub fn optimize_observed(input: &[u8], options: &Options, observer: &mut dyn Obs
     let input = to_binary(input)?;
     let optimize =
         if wasmparser::Parser::is_component(&input) { component::optimize } else { pipeline::optimize_module };
+    let allowed = options.allowed_features()?;
     let mut optimized = optimize(&input, options, observer)?;
+    if allowed != ir::FEATURES {
+        let checked = wasmparser::Validator::new_with_features(allowed).validate_all(&optimized.bytes);
+        checked.map_err(|error| Error::Options(format!("the module needs a disabled feature: {}", error.message())))?;
+    }
     optimized.report.compare_sections(&input, &optimized.bytes);
     Ok(optimized)
 }

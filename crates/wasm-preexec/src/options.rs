@@ -2,6 +2,8 @@
 
 use crate::{Error, PreexecOptions, Step};
 
+const WELL_KNOWN_ENTRIES: [&str; 4] = ["_initialize", "__wasm_call_ctors", "__wbindgen_start", "_start"];
+
 /// How hard to optimize, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Level {
@@ -54,9 +56,13 @@ pub struct Options {
     #[cfg_attr(feature = "cli", arg(long))]
     pub zero_filled_memory: bool,
 
-    /// Also drop this custom section, such as target_features; a final * matches any ending
+    /// Also drop this custom section, such as target_features; a * matches any text
     #[cfg_attr(feature = "cli", arg(long = "strip-section", value_name = "NAME"))]
     pub stripped_sections: Vec<String>,
+
+    /// Fail if the output uses this proposal, such as simd or sign-extension
+    #[cfg_attr(feature = "cli", arg(long = "disable-feature", value_name = "NAME", value_delimiter = ','))]
+    pub disabled_features: Vec<String>,
 
     /// Run no start-up code at build time
     #[cfg_attr(feature = "cli", arg(long))]
@@ -73,9 +79,38 @@ pub struct Options {
     )]
     pub skipped: Vec<Step>,
 
+    /// Which functions may be inlined.
+    #[cfg_attr(feature = "cli", command(flatten))]
+    pub inlining: Inlining,
+
     /// Which start-up code runs at build time, and what it may see.
     #[cfg_attr(feature = "cli", command(flatten))]
     pub preexec: PreexecOptions,
+}
+
+/// Limits on inlining, under wasm-opt's names. A function's size is its number of instructions.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None, next_help_heading = "Passes"))]
+pub struct Inlining {
+    /// Never inline the functions of this name; a * matches any text
+    #[cfg_attr(feature = "cli", arg(long, value_name = "PATTERN"))]
+    pub no_inline: Vec<String>,
+
+    /// Inline every function up to this size, and no bigger one that has several callers
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SIZE", hide = true))]
+    pub always_inline_max_function_size: Option<usize>,
+
+    /// Inline no bigger function that has several callers
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SIZE", hide = true))]
+    pub flexible_inline_max_function_size: Option<usize>,
+
+    /// Inline no bigger function that has one caller
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SIZE", hide = true))]
+    pub one_caller_inline_max_function_size: Option<usize>,
+
+    /// Let no function grow past this many bytes by inlining
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BYTES", hide = true))]
+    pub inline_max_combined_binary_size: Option<usize>,
 }
 
 impl Options {
@@ -109,8 +144,27 @@ impl Options {
         }
     }
 
+    /// Whether the user asked to drop the custom section of this name.
+    pub(crate) fn strips(&self, section: &str) -> bool {
+        self.stripped_sections.iter().any(|pattern| ir::matches_pattern(pattern, section))
+    }
+
+    /// The proposals that the output may use.
+    pub(crate) fn allowed_features(&self) -> Result<ir::Features, Error> {
+        let mut allowed = ir::FEATURES;
+        for name in &self.disabled_features {
+            let Some(feature) = ir::Features::from_name(&name.trim().to_uppercase().replace('-', "_")) else {
+                let names: Vec<_> = ir::FEATURES.iter_names().map(|(name, _)| name).collect();
+                let names = names.join(", ").to_lowercase().replace('_', "-");
+                return Err(Error::Options(format!("no feature is called {name}; the features are {names}")));
+            };
+            allowed.remove(feature);
+        }
+        Ok(allowed)
+    }
+
     pub(crate) fn wanted_descriptions(&self) -> debug::Wanted<'_> {
-        debug::Wanted::new(self.debug_info, self.source_map.as_ref(), |name| !crate::customs::is_stripped(name, self))
+        debug::Wanted::new(self.debug_info, self.source_map.as_ref(), |name| !self.strips(name))
     }
 
     pub(crate) fn pass_settings(&self) -> passes::Settings {
@@ -121,7 +175,16 @@ impl Options {
             },
             zero_filled_memory: self.zero_filled_memory,
             max_segments: self.preexec.max_segments.map(|limit| limit as usize),
-            skipped: self.skipped.iter().filter_map(|step| step.pass()).collect(),
+            model: analysis::cost::Model::Raw,
+            entries: WELL_KNOWN_ENTRIES.map(String::from).iter().chain(&self.preexec.init).cloned().collect(),
+            inlining: passes::Inlining {
+                never: self.inlining.no_inline.clone(),
+                always_up_to: self.inlining.always_inline_max_function_size,
+                called_once_up_to: self.inlining.one_caller_inline_max_function_size,
+                called_often_up_to: self.inlining.flexible_inline_max_function_size,
+                most_bytes: self.inlining.inline_max_combined_binary_size,
+            },
+            skipped: self.skipped.iter().map(|step| step.name()).collect(),
         }
     }
 }

@@ -99,6 +99,11 @@ pub trait Observer {
         true
     }
 
+    /// If so, the module is verified after each step, and one that breaks it ends the run with [`Error::Internal`].
+    fn verifies_each_step(&self) -> bool {
+        false
+    }
+
     /// Says how much of the step may run. Reading, writing and validation run whatever the answer.
     fn before(&mut self, _step: Step) -> Allowance {
         Allowance::Whole
@@ -126,7 +131,7 @@ pub(crate) struct Tracker<'a> {
 
 impl<'a> Tracker<'a> {
     pub fn new(observer: &'a mut dyn Observer) -> Tracker<'a> {
-        Tracker { observer, running: Vec::new(), validates_each_step: false, limited: false }
+        Tracker { validates_each_step: observer.verifies_each_step(), observer, running: Vec::new(), limited: false }
     }
 
     /// A tracker that treats an invalid module as a panic of the step that left it.
@@ -164,11 +169,10 @@ impl<'a> Tracker<'a> {
 }
 
 fn unwind_if_invalid(module: &Module) {
-    let encoded = ir::write(module, ir::WriteOptions::default());
-    let Err(error) = ir::validate(&encoded.bytes) else { return };
-    let cause = Box::new(format!("it left the module invalid: {}", error.message()));
-    std::panic::resume_unwind(match encoded.funcs.iter().find(|func| func.range.contains(&(error.offset() as usize))) {
-        Some(func) => Box::new(FuncPanic { pass: None, func: func.id, cause }),
+    let Err(violation) = ir::verify(module) else { return };
+    let cause = Box::new(format!("it left the module invalid: {violation}"));
+    std::panic::resume_unwind(match violation.func {
+        Some(func) => Box::new(FuncPanic { pass: None, func, cause }),
         None => cause,
     })
 }

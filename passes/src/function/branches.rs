@@ -5,13 +5,14 @@
 //! ```
 
 use super::prune::prune;
+use crate::Settings;
 use analysis::body::expression::NOT;
 use analysis::body::shape::{Control, Shape};
 use analysis::cost;
 use ir::{BinOp, Body, Edits, FuncId, JumpTableId, Label, Module, Op, Ty};
 use rustc_hash::FxHashMap;
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
     let shape = Shape::of(module, body);
     let threaded = thread(body, &shape) | skip_dispatch(body, &shape);
     let mut edits = Edits::default();

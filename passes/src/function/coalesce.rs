@@ -3,6 +3,7 @@
 //! A value gets the local that it got where the same ops last occurred, or else the lowest that is free. Like code then
 //! gets like numbers, which other passes and compressors can use.
 
+use crate::Settings;
 use analysis::body::expression::written_local;
 use analysis::body::fingerprint;
 use analysis::body::live_locals::set_bits;
@@ -33,7 +34,7 @@ struct Locals {
     points: usize,
 }
 
-pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, _: &Settings) -> bool {
     let params = module.signature_of(func).params().len();
     let fits = |webs: &Webs| webs.points as usize * body.locals.len().min(4096).div_ceil(64) <= MOST_WORDS;
     let Some(mut webs) = Webs::of(body).filter(fits) else { return false };

@@ -4,6 +4,7 @@
 //! v  local.set $x  c  if  E  local.set $x  end        c  if (result)  E  else  v  end  local.set $x
 //! ```
 
+use crate::Settings;
 use analysis::body::expression::{Context, may_throw, written_local};
 use analysis::body::shape::{Control, Shape};
 use ir::{Body, Edits, FuncId, Label, Local, Module, Op, Scope};
@@ -11,7 +12,7 @@ use ir::{Body, Edits, FuncId, Label, Local, Module, Op, Scope};
 /// How many ops may lie between the two writes.
 const REACH: usize = 200;
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
     if !body.code.windows(2).any(|pair| matches!(pair, [Op::LocalSet(_), Op::End(_)])) {
         return false;
     }

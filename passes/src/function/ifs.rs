@@ -6,6 +6,7 @@
 //! ```
 
 use super::prune::prune;
+use crate::Settings;
 use analysis::body::expression::{Context, NOT, is_boolean};
 use analysis::body::shape::{Control, Shape};
 use analysis::cost;
@@ -29,7 +30,7 @@ struct Rewriter<'a> {
     aliases: Vec<(Label, Label)>,
 }
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
     let mut shape = Shape::of(module, body);
     let controls = std::mem::take(&mut shape.controls);
     let (reshaped, opens_after) = (vec![false; body.scopes.len()], vec![None; body.scopes.len()]);

@@ -1,12 +1,13 @@
 //! Gives ops their shortest spelling, and removes what only the other passes needed. It comes last, since they undo it.
 
+use crate::Settings;
 use analysis::body::expression::Context;
 use analysis::body::shape::Shape;
 use analysis::cost;
 use ir::{BinOp, BlockType, Body, Edits, FuncId, Id, Label, Local, Module, Op, Scope, Ty, UnOp};
 use std::cmp::Reverse;
 
-pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, _: &Settings) -> bool {
     let shape = Shape::of(module, body);
     let mut edits = Edits::default();
     for control in &shape.controls {

@@ -6,12 +6,13 @@
 //! ```
 
 use super::prune::prune;
+use crate::Settings;
 use analysis::body::expression::NOT;
 use analysis::body::shape::{Arm, Control, Shape};
 use analysis::cost;
 use ir::{Body, Edits, FuncId, Label, Module, Op};
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
     let shape = Shape::of(module, body);
     let mut edits = Edits::default();
     for &control in &shape.controls {

@@ -6,6 +6,7 @@
 //!
 //! `coalesce` removes the `local.tee` if nothing else reads the value.
 
+use crate::Settings;
 use analysis::body::expression::Context;
 use ir::{Body, Code, FuncId, Local, Module, Op};
 
@@ -24,7 +25,7 @@ struct Sinker<'a> {
     out: Code,
 }
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
     let mut usage = vec![Usage::default(); body.locals.len()];
     for op in body.code.iter() {
         if let &Op::LocalGet(local) = op {

@@ -6,6 +6,7 @@
 //!
 //! It comes late, since the passes on control flow want nothing under a scope.
 
+use crate::Settings;
 use ir::{Body, FuncId, Local, Module, Op};
 
 /// A `local.set` whose value could still lie on the stack.
@@ -15,7 +16,7 @@ struct Waiting {
     height: usize,
 }
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
     let mut waiting: Vec<Waiting> = Vec::new();
     // For each local, its last write and the place of that in `waiting`.
     let mut writes = vec![(usize::MAX, 0); body.locals.len()];

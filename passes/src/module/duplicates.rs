@@ -6,7 +6,7 @@ use crate::Settings;
 use analysis::body::likeness::alike_funcs;
 use ir::{ConstExpr, FuncId, Id, Item, ItemMap, Local, Module, Op};
 
-pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
+pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     let pinned = pinned_items(module);
     let is_free = |&func: &FuncId| !pinned[Item::Func(func)];
     let mut replacements: Vec<_> = (0..module.bodies.len()).map(FuncId::new).collect();
@@ -14,7 +14,7 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
         let kept = group.iter().copied().find(|func| !is_free(func)).unwrap_or(group[0]);
         group.into_iter().filter(is_free).for_each(|func| replacements[func] = kept);
     }
-    for func in module.defined_funcs().filter(is_free) {
+    for func in module.defined_funcs().filter(is_free).filter(|&func| !settings.inlining.forbids(module, func)) {
         // A chain takes one step in each run, so a ring of thunks stays a ring.
         if let Some(target) = thunk_target(module, func).filter(|&target| thunk_target(module, target).is_none()) {
             replacements[func] = replacements[target];

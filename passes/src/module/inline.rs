@@ -32,7 +32,8 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
         if let Some(level) = inlined.map(|&callee| levels[callee]).max() {
             levels[func] = level + 1;
             let most_locals = if is_recursive { MOST_LOCALS_IN_RECURSION } else { MOST_LOCALS };
-            changed |= expand(module, func, most_locals, &frames, &mut calls);
+            let room = Room { locals: most_locals, bytes: settings.inlining.most_bytes };
+            changed |= expand(module, func, room, &frames, &mut calls);
         }
         if !is_recursive
             && levels[func] < MOST_LEVELS
@@ -52,10 +53,21 @@ fn pays(module: &Module, func: FuncId, calls: &Calls, settings: &Settings) -> bo
     if count == 0 || !body.locals.iter().all(|&ty| zero(ty).is_some()) {
         return false;
     }
+    let (limits, is_only_call) = (&settings.inlining, count == 1 && !calls.escapes[func]);
+    if limits.forbids(module, func) {
+        return false;
+    }
+    if limits.always_up_to.is_some_and(|limit| body.code.len() <= limit) {
+        return true;
+    }
+    let limit = if is_only_call { limits.called_once_up_to } else { limits.called_often_up_to.or(limits.always_up_to) };
+    if limit.is_some_and(|limit| body.code.len() > limit) {
+        return false;
+    }
     let is_tiny = body.code.len() <= TINY;
     if !is_tiny {
         let is_quick_to_compile = settings.level == Level::Size || body.code.len() <= MOST_OPS_FOR_SPEED;
-        return count == 1 && !calls.escapes[func] && is_quick_to_compile;
+        return is_only_call && is_quick_to_compile;
     }
     // A parameter that is read once will take its argument's place. Any other needs a local.
     let passing = |param: Local| {
@@ -83,10 +95,17 @@ fn zero(ty: ValType) -> Option<Op> {
     }
 }
 
-fn expand(module: &mut Module, func: FuncId, most_locals: usize, frames: &[Option<Scope>], calls: &mut Calls) -> bool {
+/// How far a caller may grow.
+struct Room {
+    locals: usize,
+    bytes: Option<usize>,
+}
+
+fn expand(module: &mut Module, func: FuncId, room: Room, frames: &[Option<Scope>], calls: &mut Calls) -> bool {
     let mut body = std::mem::take(&mut module.bodies[func]);
     let code = std::mem::take(&mut body.code);
     let (mut loops, mut changed, mut length) = (0, false, code.len());
+    let mut bytes_left = room.bytes.map(|most| most.saturating_sub(cost::code(module, &body, &code)));
     for (at, &op) in code.iter().enumerate() {
         match op {
             Op::Loop(_) => loops += 1,
@@ -94,8 +113,10 @@ fn expand(module: &mut Module, func: FuncId, most_locals: usize, frames: &[Optio
             Op::Call(callee) if let Some(frame) = frames[callee] => {
                 let source = &module.bodies[callee];
                 let fits = (length + source.code.len() <= MOST_OPS || source.code.len() <= TINY)
-                    && body.locals.len() + source.locals.len() <= most_locals;
+                    && body.locals.len() + source.locals.len() <= room.locals
+                    && bytes_left.is_none_or(|left| cost::code(module, source, &source.code) <= left);
                 if fits {
+                    bytes_left = bytes_left.map(|left| left - cost::code(module, source, &source.code));
                     let params = module.signature_of(callee).params().len();
                     splice(&mut body, source, params, frame, loops > 0, code.origin(at));
                     (changed, length) = (true, length + source.code.len());
@@ -114,7 +135,6 @@ fn expand(module: &mut Module, func: FuncId, most_locals: usize, frames: &[Optio
     }
     if changed {
         prune(module, &mut body);
-        body.settled = Default::default();
     }
     module.bodies[func] = body;
     changed

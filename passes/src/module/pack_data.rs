@@ -1,7 +1,7 @@
 //! Rewrites a memory's active segments as the fewest bytes that give it the same contents.
 //!
 //! Segments that touch or overlap become one. In a memory that starts blank, runs of zeros are left out. In
-//! any other, code writes the long ones.
+//! any other, code writes the long ones, if the module runs code at start-up anyway: some platforms refuse one that does.
 
 use super::zero_fill;
 use crate::Settings;
@@ -11,6 +11,7 @@ use std::ops::Range;
 
 /// Engines refuse ten times as many, and are slow to start well before that. A module that has more keeps its number.
 const MAX_SEGMENTS: usize = 10_000;
+const ZEROS_WORTH_A_NOTE: usize = 64;
 const SHORTEST_HEADER: usize = 5;
 /// A header compresses worse than the zeros that it replaces, so a split has to save more than this.
 const COMPRESSION_MARGIN: u64 = 1;
@@ -24,7 +25,9 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
         let whole = looked_up(module, &image);
         if image.is_blank_elsewhere || settings.zero_filled_memory {
             image.runs = extents(&image, whole, limit).into_iter().map(|extent| copy(&image, extent)).collect();
-        } else if let Some(written) = zero_fill::take_over(module, memory, &image, &whole) {
+        } else if has_start_up(module, settings)
+            && let Some(written) = zero_fill::take_over(module, memory, &image, &whole)
+        {
             image.runs = written.into_iter().map(|extent| copy(&image, extent)).collect();
         }
         let old = segments(module, memory).map(|data| (module.data_extent(data), &data.bytes));
@@ -34,6 +37,27 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
         }
     }
     changed
+}
+
+fn has_start_up(module: &Module, settings: &Settings) -> bool {
+    module.start.is_some() || settings.entries.iter().any(|name| module.export(name).is_some())
+}
+
+/// What the user could do about the zeros that the data segments of a finished module still hold.
+pub fn advice(module: &Module, settings: &Settings) -> Option<String> {
+    let imported = module.memories.iter().filter(|(_, memory)| memory.import.is_some());
+    let mut zeros = 0;
+    for data in imported.flat_map(|(memory, _)| segments(module, memory)) {
+        if module.data_extent(data).is_some() {
+            let needed = ir::nonzero_runs(&data.bytes, settings.model.most_zeros_kept()).map(|run| run.len());
+            zeros += data.bytes.len() - needed.sum::<usize>();
+        }
+    }
+    (zeros >= ZEROS_WORTH_A_NOTE && !settings.zero_filled_memory).then(|| {
+        format!(
+            "{zeros} bytes of zeros stay, since the memory is imported; if it starts blank, pass --zero-filled-memory"
+        )
+    })
 }
 
 fn segments(module: &Module, memory: MemoryId) -> impl Iterator<Item = &ir::Data> {
@@ -55,7 +79,7 @@ fn extents(image: &Image, mut whole: Vec<Range<u64>>, limit: usize) -> Vec<Range
     }
     whole.sort_by_key(|extent| extent.start);
     whole.dedup_by(|next, last| {
-        let joins = next.start.saturating_sub(last.end) <= header_bytes(next) + COMPRESSION_MARGIN;
+        let joins = next.start.saturating_sub(last.end) <= cost::segment(next) as u64 + COMPRESSION_MARGIN;
         if joins {
             last.end = last.end.max(next.end);
         }
@@ -64,11 +88,6 @@ fn extents(image: &Image, mut whole: Vec<Range<u64>>, limit: usize) -> Vec<Range
     let mut extents = whole.into_iter().map(|extent| extent.start as usize..extent.end as usize).collect();
     ir::join_closest(&mut extents, limit);
     extents.into_iter().map(|extent| extent.start as u64..extent.end as u64).collect()
-}
-
-/// The flags, `i32.const` and `end`, the signed address and the length.
-fn header_bytes(extent: &Range<u64>) -> u64 {
-    (3 + cost::unsigned(extent.start.saturating_mul(2)) + cost::unsigned(extent.end - extent.start)) as u64
 }
 
 /// What tools read from a segment by way of exported globals, as Emscripten does with the text of `EM_JS` and

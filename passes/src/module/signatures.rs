@@ -155,7 +155,6 @@ fn rewrite_callee(module: &mut Module, func: FuncId, change: &Change) {
     }
     edits.apply(&mut body.code);
     body.reorder_locals(&order);
-    body.settled = Default::default();
     let results = signature.results().iter().copied().filter(|_| !change.drops_result);
     let signature = FuncType::new(body.locals[..params].iter().copied(), results);
     module.funcs[func].ty = module.intern_type(signature);

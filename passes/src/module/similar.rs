@@ -44,7 +44,6 @@ fn merge(module: &mut Module, group: &[FuncId]) -> Option<()> {
     let moved = shared.code.iter_mut().filter_map(Op::local_mut).filter(|local| local.index() >= params);
     moved.for_each(|local| local.0 += columns.len() as u32);
     places.into_iter().for_each(|(at, number)| shared.code[at] = Op::LocalGet(Local::new(params + number)));
-    shared.settled = Default::default();
     let all_params = shared.locals[..params + columns.len()].iter().copied();
     let ty = module.intern_type(FuncType::new(all_params, signature.results().iter().copied()));
     let target = module.add_func(Func::new(ty, None), shared);

@@ -20,15 +20,16 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     for (func, _) in calls.bottom_up(module) {
         let callees = &calls.callees[func];
         let mut body = std::mem::take(&mut module.bodies[func]);
-        if callees.iter().any(|&callee| stopped[callee])
-            && body.is_plain(module.signature_of(func).params().len())
-            && prune(module, &mut body)
-        {
-            (summaries[func].may_return, body.settled.exactly, changed) = (may_return(&body), 0, true);
-        }
-        if callees.iter().any(|&callee| became_idle[callee]) {
-            body.settled.exactly = 0;
-        }
+        body.edit(|body| {
+            let may_be_cut = callees.iter().any(|&callee| stopped[callee]);
+            let is_cut = may_be_cut && body.is_plain(module.signature_of(func).params().len()) && prune(module, body);
+            if is_cut {
+                summaries[func].may_return = may_return(body);
+                changed = true;
+            }
+            // A call that does nothing is news to the passes too.
+            is_cut || callees.iter().any(|&callee| became_idle[callee])
+        });
         module.bodies[func] = body;
 
         // A function in a cycle meets one that still has every effect, as befits a call that may never end.

@@ -1,6 +1,6 @@
 //! Questions about a run of ops: where an operand begins, what it does, and what it may change places with.
 
-use ir::{BlockType, Body, Effects, Module, Op, Ty, UnOp, ValType};
+use ir::{Body, Effects, Module, Op, Ty, UnOp, ValType};
 
 /// A body's declarations, with which any code that uses them can be read.
 #[derive(Clone, Copy)]
@@ -64,7 +64,7 @@ impl Context<'_> {
 
     /// Whether `code` is idle, and cheaper than a branch around it.
     pub fn can_run_eagerly(self, code: &[Op]) -> bool {
-        code.len() <= MOST_EAGER_OPS && self.is_idle(code) && !code.iter().any(|&op| op.is_control() || is_call(op))
+        code.len() <= MOST_EAGER_OPS && self.is_idle(code) && !code.iter().any(|&op| op.is_control() || op.is_call())
     }
 
     /// Whether two runs of ops give the same results in either order.
@@ -94,7 +94,7 @@ impl Context<'_> {
                 _ => {
                     let effects = self.module.effects(op);
                     footprint.effects |= effects;
-                    footprint.may_leave |= effects.contains(Effects::DIVERTS) && !(is_call(op) && self.cannot_catch());
+                    footprint.may_leave |= effects.contains(Effects::DIVERTS) && !(op.is_call() && self.cannot_catch());
                 }
             }
         }
@@ -108,23 +108,7 @@ impl Context<'_> {
 
     /// The type of the one value that `op` leaves, where the op alone tells.
     pub fn result_type(self, op: Op) -> Option<ValType> {
-        let only = |ty| if let [result] = self.module.signature(ty).results() { Some(*result) } else { None };
-        match op {
-            Op::Const(ty, _) | Op::Address(ty, ..) => Some(ty.into()),
-            Op::Unary(ty, operator) => Some(operator.result(ty).into()),
-            Op::Binary(ty, operator) => Some(operator.result(ty).into()),
-            Op::Load(access, _) => Some(access.ty.into()),
-            Op::LocalGet(local) | Op::LocalTee(local) => Some(self.body.locals[local]),
-            Op::GlobalGet(global) => Some(self.module.globals[global].ty.content_type),
-            Op::Call(func) => only(self.module.funcs[func].ty),
-            Op::CallIndirect(ty, _) | Op::CallRef(ty) => only(ty),
-            Op::Opaque(id) => self.module.opaques[id].result,
-            Op::End(label) => match self.body.scopes[label].ty {
-                BlockType::Type(ty) => Some(ty),
-                _ => None,
-            },
-            _ => None,
-        }
+        self.module.result_type(self.body, op)
     }
 
     /// The type of the value that `code` leaves on top.
@@ -153,13 +137,8 @@ pub fn written_local(op: Op) -> Option<ir::Local> {
 }
 
 #[inline]
-pub fn is_call(op: Op) -> bool {
-    matches!(op, Op::Call(_) | Op::CallIndirect(..) | Op::CallRef(_))
-}
-
-#[inline]
 pub fn may_throw(op: Op) -> bool {
-    is_call(op) || matches!(op, Op::Throw(_) | Op::ThrowRef | Op::Rethrow(_))
+    op.is_call() || matches!(op, Op::Throw(_) | Op::ThrowRef | Op::Rethrow(_))
 }
 
 /// Whether `op` leaves 0 or 1.

@@ -1,6 +1,5 @@
 //! Guesses where one call or load more would show in the run time, for the passes that trade time for size.
 
-use super::expression::is_call;
 use ir::{Body, Module, Op};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +36,7 @@ pub fn heat_of_ops(module: &Module) -> Vec<Vec<Heat>> {
 }
 
 fn within(body: &Body) -> Vec<Heat> {
-    let calls = body.code.iter().filter(|&&op| is_call(op)).count();
+    let calls = body.code.iter().filter(|op| op.is_call()).count();
     let outside_loops = if body.code.len() > CALL_SPACING * (calls + 1) { Heat::Hot } else { Heat::Ordinary };
     let (mut loops, mut is_doomed) = (0, false);
     let heat_of = |&op: &Op| {

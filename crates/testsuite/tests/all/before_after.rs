@@ -12,7 +12,7 @@
 use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
-use testsuite::{Case, Engine, Subject, Verdict, compare};
+use testsuite::{Case, Engine, Subject, Verdict, Verifier, compare};
 
 const HEADER: &str = ";; passes:";
 const DIVIDER: &str = "\n;; becomes\n";
@@ -39,7 +39,8 @@ fn check(path: &Path) -> Result<(), Box<dyn Error>> {
     let (source, expected) = file.split_once(DIVIDER).unwrap_or((&file, ""));
     let list = source.lines().find_map(|line| line.strip_prefix(HEADER)).ok_or(format!("no line starts `{HEADER}`"))?;
     let case = Case { input: wat::parse_str(source)?, subject: Subject::parse(list)?, engine: Engine::Wasmi };
-    let output = case.subject.apply(&case.input, &mut ()).map_err(|error| format!("{error}\n{}", case.explain()))?;
+    let output =
+        case.subject.apply(&case.input, &mut Verifier).map_err(|error| format!("{error}\n{}", case.explain()))?;
     let actual = without_indices(&wasmprinter::print_bytes(&output)?);
 
     let verdict = match compare(&case.input, &output, Engine::Wasmi) {

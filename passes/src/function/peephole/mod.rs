@@ -10,6 +10,7 @@ mod control;
 mod memory;
 mod stack;
 
+use crate::Settings;
 use analysis::body::expression::Context;
 use ir::{Body, Code, FuncId, Module, Op};
 use smallvec::SmallVec;
@@ -26,7 +27,7 @@ struct Peephole<'a> {
 /// A rule that has applied. Rules return `None` before they change anything.
 struct Applied;
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
     let out = Code::with_capacity(body.code.len());
     let mut peephole = Peephole { cx: Context { module, body }, out, pending: SmallVec::new(), origin: None };
     let mut changed = false;

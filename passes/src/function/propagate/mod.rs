@@ -1,12 +1,13 @@
 //! Uses what is known of each value: that it is constant, small, true, in bounds, or in a local already.
 //!
-//! While the module has link facts, constants stay spelled out for the analyses that follow addresses. After that, a
-//! long value is read from a local instead, and the local is added if that pays.
+//! [`run`] reads a long value from a local instead, and adds the local if that pays. [`constants`] spells constants out,
+//! for the analyses that follow addresses.
 
 mod accesses;
 mod repeats;
 mod truths;
 
+use crate::Settings;
 use analysis::body::expression::Context;
 use analysis::body::paths::{HEAP, Paths};
 use analysis::body::values::{Number, UNKNOWN, Values};
@@ -36,6 +37,7 @@ impl Operand {
 struct Walk<'a> {
     module: &'a Module,
     body: &'a mut Body,
+    /// Whether a long value is read from a local, and not spelled out.
     reuses: bool,
     values: Values,
     paths: Paths,
@@ -49,12 +51,19 @@ struct Walk<'a> {
     changed: bool,
 }
 
-pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
-    let mut walk = Walk::new(module, module.signature_of(func).params().len(), body);
+pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, _: &Settings) -> bool {
+    propagate(Walk { reuses: true, ..Walk::new(module, func, body) })
+}
+
+pub(crate) fn constants(module: &Module, func: FuncId, body: &mut Body, _: &Settings) -> bool {
+    propagate(Walk::new(module, func, body))
+}
+
+fn propagate(mut walk: Walk) -> bool {
     for at in 0..walk.body.code.len() {
         walk.step(at, walk.body.code[at]);
     }
-    let Walk { repeats, mut edits, changed, .. } = walk;
+    let Walk { body, repeats, mut edits, changed, .. } = walk;
     repeats.read_from_locals(body, &mut edits);
     if changed && edits.is_empty() {
         body.code.remove_nops();
@@ -63,7 +72,8 @@ pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body) -> bool {
 }
 
 impl<'a> Walk<'a> {
-    fn new(module: &'a Module, params: usize, body: &'a mut Body) -> Walk<'a> {
+    fn new(module: &'a Module, func: FuncId, body: &'a mut Body) -> Walk<'a> {
+        let params = module.signature_of(func).params().len();
         let (mut values, mut paths) = (Values::with_capacity(body.code.len() / 2), Paths::new(module, body));
         for (index, &ty) in body.locals.iter().enumerate() {
             let Some(variable) = paths.variable(Local::new(index)) else { break };
@@ -73,8 +83,7 @@ impl<'a> Walk<'a> {
             };
         }
         let (stack, floors, idle_from, repeats, edits, changed) = Default::default();
-        let reuses = module.link.is_none();
-        Walk { module, body, reuses, values, paths, stack, floors, idle_from, repeats, edits, changed }
+        Walk { module, body, reuses: false, values, paths, stack, floors, idle_from, repeats, edits, changed }
     }
 
     fn pop(&mut self) -> Operand {

@@ -9,6 +9,7 @@ mod price;
 mod search;
 
 use super::prune::prune;
+use crate::Settings;
 use analysis::body::expression::Context;
 use analysis::body::shape::Shape;
 use ir::{Body, Edits, FuncId, Label, Module, Op, Scope, ValType};
@@ -55,7 +56,7 @@ struct Finder<'a> {
     shape: &'a Shape,
 }
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
     let shape = Shape::of(module, body);
     let merges = Finder { cx: Context { module, body }, shape: &shape }.choose();
     if merges.is_empty() {

@@ -119,7 +119,7 @@ fn stack_signature(cx: Context, code: &[Op]) -> Option<(Vec<ValType>, Vec<ValTyp
         let (pops, pushes) = cx.arity(op);
         let missing = pops.saturating_sub(stack.len());
         if missing > 0 {
-            inputs.splice(0..0, operand_types(cx, op)?.into_iter().take(missing));
+            inputs.splice(0..0, cx.module.operand_types(cx.body, op)?.into_iter().take(missing));
         }
         let chosen = stack.len().checked_sub(2).map(|at| stack[at]).filter(|_| op == Op::Select(None));
         stack.truncate(stack.len() + missing - pops);
@@ -128,21 +128,4 @@ fn stack_signature(cx: Context, code: &[Op]) -> Option<(Vec<ValType>, Vec<ValTyp
         }
     }
     Some((inputs, stack))
-}
-
-fn operand_types(Context { module, body }: Context, op: Op) -> Option<Vec<ValType>> {
-    let address = |memory| module.memories[memory].index_ty().into();
-    Some(match op {
-        Op::Unary(ty, _) => vec![ty.into()],
-        Op::Binary(ty, _) => vec![ty.into(); 2],
-        Op::Load(_, at) => vec![address(at.memory())],
-        Op::Store(access, at) => vec![address(at.memory()), access.ty.into()],
-        Op::LocalTee(local) => vec![body.locals[local]],
-        Op::GlobalSet(global) => vec![module.globals[global].ty.content_type],
-        Op::Call(func) => module.signature_of(func).params().to_vec(),
-        Op::CallIndirect(ty, table) => {
-            [module.signature(ty).params(), &[module.tables[table].ty.index_type()]].concat()
-        }
-        _ => return None,
-    })
 }

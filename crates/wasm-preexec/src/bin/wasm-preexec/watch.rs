@@ -18,13 +18,28 @@ pub struct Watch {
     text: Option<String>,
 }
 
+/// What the user wants to see of a run.
+pub struct Wishes {
+    pub progress: bool,
+    pub timings: bool,
+    pub diffs: bool,
+}
+
 impl Watch {
     pub fn new(arguments: &Arguments) -> Watch {
-        let shows_progress = !arguments.quiet && !arguments.print_diff && std::io::stderr().is_terminal();
+        Watch::showing(Wishes {
+            progress: !arguments.quiet,
+            timings: arguments.time_passes,
+            diffs: arguments.print_diff,
+        })
+    }
+
+    pub fn showing(wishes: Wishes) -> Watch {
+        let shows_progress = wishes.progress && !wishes.diffs && std::io::stderr().is_terminal();
         Watch {
             progress: shows_progress.then(Progress::start),
-            clock: arguments.time_passes.then(Clock::default),
-            text: arguments.print_diff.then(String::new),
+            clock: wishes.timings.then(Clock::default),
+            text: wishes.diffs.then(String::new),
         }
     }
 
