@@ -1,15 +1,16 @@
 //! The main command: optimizes one file.
 
+use crate::document::Document;
 use crate::files::{Destination, Staged};
 use crate::source_maps::SourceMaps;
 use crate::summary::{Sizes, Summary};
-use crate::watch::Watch;
+use crate::watch::{Watch, Wishes};
 use crate::{document, files};
 use anyhow::{Context, Result, anyhow, ensure};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use wasm_preexec::size::SymbolMap;
-use wasm_preexec::{Error, Optimized, Options};
+use wasm_preexec::{Error, Optimized, Options, Report};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,8 +34,12 @@ pub struct Arguments {
     #[arg(short, long)]
     pub quiet: bool,
 
+    /// Print only the report's notes
+    #[arg(long, conflicts_with = "quiet")]
+    pub notes_only: bool,
+
     /// Print the report as JSON, on standard output unless the module goes there
-    #[arg(long, overrides_with = "quiet")]
+    #[arg(long, overrides_with_all = ["quiet", "notes_only"])]
     pub json: bool,
 
     #[command(flatten)]
@@ -83,8 +88,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 
     let options = Options { source_map: arguments.source_maps.read()?, ..arguments.options.clone() };
-    let mut watch = Watch::new(arguments);
-    let measure = |bytes: &[u8]| (!arguments.quiet).then(|| Sizes::of(bytes));
+    let reports = !arguments.quiet && !arguments.notes_only;
+    let mut watch =
+        Watch::showing(Wishes { progress: reports, timings: arguments.time_passes, diffs: arguments.print_diff });
+    let measure = |bytes: &[u8]| reports.then(|| Sizes::of(bytes));
     let (optimized, before) =
         alongside(|| wasm_preexec::optimize_observed(&input, &options, &mut watch), || measure(&input));
     let timings = watch.finish();
@@ -98,6 +105,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let staged = staged?;
 
     let summary = Summary { before, after, report: &optimized.report, timings };
+    if arguments.notes_only {
+        files::print_to_stderr(&notes(&optimized.report).for_terminal(None));
+    }
     if !arguments.json {
         let width = terminal_size::terminal_size_of(std::io::stderr()).map(|(width, _)| width);
         files::print_to_stderr(&summary.document(&name, output_path).for_terminal(width));
@@ -107,6 +117,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         files::print(&document::json(&summary))?;
     }
     staged.map_or(Ok(()), Staged::commit)
+}
+
+fn notes(report: &Report) -> Document {
+    let mut document = Document::default();
+    for note in &report.notes {
+        document.line(format!("note: {note}"));
+    }
+    for frozen in &report.preexec.frozen {
+        document.line(format!("note: frozen: {}, from {}", frozen.what, frozen.import));
+    }
+    document
 }
 
 /// The input may be the output of an earlier run, whose names are now only in the map beside it.
