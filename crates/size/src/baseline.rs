@@ -29,12 +29,23 @@ impl Default for Baseline {
 
 impl Baseline {
     pub fn from_json(json: &[u8]) -> Result<Baseline, Error> {
-        crate::from_json("baseline", json)
+        let mut baseline: Baseline = crate::from_json("baseline", json)?;
+        baseline.files.values_mut().for_each(|record| record.breakdown.make_names_last());
+        Ok(baseline)
     }
 
     /// One figure a line, in order of name.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = (&str, &Record)> {
+        self.files.iter().map(|(path, record)| (path.as_str(), record))
+    }
+
+    /// Keeps the records whose paths pass the test.
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.files.retain(|path, _| keep(path));
     }
 
     /// Finds a file by its path, or else as [`Baseline::pair`] does.
@@ -84,7 +95,7 @@ impl Baseline {
     /// another file, and stays.
     pub fn update(&mut self, files: &[(&str, &Record)], exists: impl Fn(&str) -> bool) {
         let mut gone = self.clone();
-        gone.files.retain(|path, _| !exists(path));
+        gone.retain(|path| !exists(path));
         let renamed = Vec::from_iter(files.iter().copied().filter(|(path, _)| !self.files.contains_key(&key(path))));
         for (&(path, _), earlier) in renamed.iter().zip(gone.pair(&renamed)) {
             if let Some((earlier, _)) = earlier

@@ -1,13 +1,13 @@
 //! Sizes by name, and how those of two builds differ.
 
-use crate::{Kind, Profile};
+use crate::{Kind, Profile, names};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 type Sizes = BTreeMap<String, u64>;
 
-/// Entries of one name count as one, since a Rust symbol's hash changes between builds.
+/// Entries of one [lasting name](crate::Entry::lasting_name) count as one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Breakdown {
@@ -43,15 +43,24 @@ impl Breakdown {
     pub fn of(profile: &Profile) -> Breakdown {
         let mut items = Sizes::new();
         for entry in profile.entries.iter().filter(|entry| entry.own > 0 && entry.kind != Kind::Section) {
-            let name = match entry.kind {
-                Kind::Function if entry.is_unnamed => "(unnamed functions)",
-                Kind::Data if entry.is_unnamed => "(unnamed data)",
-                _ => &entry.name,
+            let payer = entry.payer.map_or(entry, |at| &profile.entries[at]);
+            let name = match payer.kind {
+                Kind::Function if payer.is_unnamed => "(unnamed functions)",
+                Kind::Data if payer.is_unnamed => "(unnamed data)",
+                _ => payer.lasting_name(),
             };
             *items.entry(name.into()).or_default() += entry.own;
         }
         let groups = profile.group_sizes().into_iter().map(|(name, own)| (name.into(), own)).collect();
         Breakdown { sections: profile.sections.clone().into_iter().collect(), groups, items, items_from: 0 }
+    }
+
+    /// The first release stored names with their numbers, and listed outlined functions.
+    pub(crate) fn make_names_last(&mut self) {
+        for (name, size) in std::mem::take(&mut self.items).into_iter().filter(|(name, _)| !names::is_outlined(name)) {
+            let sum = self.items.entry(names::lasting(&name).into()).or_default();
+            *sum = sum.saturating_add(size);
+        }
     }
 
     /// Keeps at most about `count` items. The threshold is a power of two, so that it seldom moves between builds.

@@ -6,8 +6,11 @@ use std::str::FromStr;
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let text = text.trim();
     let has_thousands = text.split(',').skip(1).all(|group| group.bytes().take_while(u8::is_ascii_digit).count() == 3);
-    let size = has_thousands.then(|| parse_size::parse_size(text.replace(',', "")).ok());
-    size.flatten().ok_or_else(|| "a size looks like 250000, 300kB, 300KiB or 1.5MB".into())
+    // There is no fraction of a byte, so `300.000` has its thousands marked as in much of Europe.
+    let splits_a_byte = text.contains('.') && !text.contains(['k', 'K', 'm', 'M', 'g', 'G']);
+    let size = parse_size::parse_size(text.replace(',', "").replace(['\u{a0}', '\u{202f}'], " ")).ok();
+    size.filter(|_| has_thousands && !splits_a_byte && !text.starts_with("0,"))
+        .ok_or_else(|| "a size looks like 250000, 300kB, 300KiB or 1.5MB".into())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +56,7 @@ mod tests {
         for (text, size) in sizes {
             assert_eq!(parse_size(text), Ok(size), "{text}");
         }
-        for text in ["", "kB", "1,5mb", "-1", "1%", "3 apples"] {
+        for text in ["", "kB", "1,5mb", "0,500 MB", "300.000", "-1", "1%", "3 apples"] {
             assert!(parse_size(text).is_err(), "{text}");
         }
     }

@@ -36,6 +36,15 @@ impl Metric {
     }
 }
 
+impl std::str::FromStr for Metric {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Metric, Self::Err> {
+        let named = Metric::ALL.into_iter().find(|metric| metric.name().eq_ignore_ascii_case(name.trim()));
+        named.ok_or("the metrics are raw, gzip and brotli")
+    }
+}
+
 const GZIP_FRAME: u64 = 18;
 const GZIP_WINDOW: usize = 32 << 10;
 const GZIP_PIECE: usize = 128 << 10;

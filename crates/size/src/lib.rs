@@ -22,7 +22,7 @@ pub use compress::Metric;
 pub use profile::{Entry, Group, Kind, Profile};
 pub use sections::{Section, core_modules, section_sizes, sections, standard_section};
 pub use symbols::{SymbolMap, Symbols};
-pub use why::Matches;
+pub use why::{Matches, is_guess};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

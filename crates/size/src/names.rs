@@ -22,6 +22,29 @@ fn without_hashes(name: &str, opener: &str, closer: &str) -> String {
     kept
 }
 
+/// Marks a function that only a symbol map still knows.
+pub(crate) const FORMER: &str = " (inlined or merged)";
+
+/// Drops the numbers by which LLVM and wasm-bindgen tell namesakes apart, since they change with any edit:
+/// `write_str.262`, `f() [clone .7]`, `drop[1]`.
+pub(crate) fn lasting(name: &str) -> &str {
+    let mut name = name.strip_suffix(FORMER).unwrap_or(name);
+    while let Some(stem) = [(" [clone .", "]"), ("[", "]"), (".", "")].iter().find_map(|it| without_number(name, it)) {
+        name = stem;
+    }
+    name
+}
+
+fn without_number<'a>(name: &'a str, &(opener, closer): &(&str, &str)) -> Option<&'a str> {
+    let (stem, number) = name.strip_suffix(closer)?.rsplit_once(opener)?;
+    (!stem.is_empty() && !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit())).then_some(stem)
+}
+
+/// Whether the optimizer made this function out of code that others had in common.
+pub(crate) fn is_outlined(name: &str) -> bool {
+    without_number(name, &(".", "")) == Some("outlined")
+}
+
 /// Whether a compiler made up this data symbol, as for a string literal. Its number changes with any edit.
 pub(crate) fn is_anonymous(symbol: &str) -> bool {
     let name = symbol.trim_start_matches(".L").trim_start_matches(['.', '_']);
@@ -100,6 +123,16 @@ mod tests {
             (".Ljson.Scanner.next", "json.Scanner.next"),
         ] {
             assert_eq!(readable(symbol), name);
+        }
+    }
+
+    #[test]
+    fn numbers_go() {
+        for name in ["f", "f.262", "f.1.20", "f [clone .7]", "f[1]", "f.3 (inlined or merged)"] {
+            assert_eq!(lasting(name), "f");
+        }
+        for name in ["sha256", "main.func1", "operator[]", "add(int [16])", ".5"] {
+            assert_eq!(lasting(name), name);
         }
     }
 

@@ -38,6 +38,12 @@ pub struct Entry {
     /// Whether the name is only an index, which means nothing in another build.
     #[serde(skip)]
     pub is_unnamed: bool,
+    /// For a function that the optimizer made, the position of the caller that it counts under in a comparison.
+    #[serde(skip)]
+    pub(crate) payer: Option<usize>,
+    /// Whether this is a table or an element segment, which keeps a function without saying who calls it.
+    #[serde(skip)]
+    pub(crate) is_table: bool,
     #[serde(skip)]
     pub(crate) symbol: String,
     /// The number of the core module, and the function's index there.
@@ -71,6 +77,11 @@ impl Entry {
         self.kind == Kind::Function && self.own > 0
     }
 
+    /// The name by which another build knows it.
+    pub fn lasting_name(&self) -> &str {
+        if self.is_unnamed { &self.name } else { names::lasting(&self.name) }
+    }
+
     fn new(name: String, kind: Kind, group: &str, own: u64) -> Entry {
         let (group, symbol, reachable) = (group.into(), String::new(), kind == Kind::Section);
         Entry {
@@ -82,6 +93,8 @@ impl Entry {
             reachable,
             retainer: None,
             is_unnamed: false,
+            payer: None,
+            is_table: false,
             symbol,
             function: None,
         }
@@ -97,7 +110,7 @@ impl Entry {
             Place::Pinned => ("kept by the linker or by start-up".into(), Kind::Root, ""),
             Place::Function(index) if own == 0 => (or_index("func", index), Kind::Function, "(imports)"),
             Place::Function(index) => (or_index("func", index), Kind::Function, namespace),
-            Place::FormerFunction => (format!("{name} (inlined or merged)"), Kind::Link, namespace),
+            Place::FormerFunction => (format!("{name}{}", names::FORMER), Kind::Link, namespace),
             Place::Object { .. } if names::is_anonymous(&symbol) => (String::new(), Kind::Data, NO_NAMESPACE),
             Place::Object { .. } => (name.clone(), Kind::Data, namespace),
             Place::Segment(index) => (or_index("data", index), Kind::Data, "(data without a symbol)"),
@@ -105,7 +118,7 @@ impl Entry {
         };
         let function = if let Place::Function(index) = place { Some((module, index)) } else { None };
         let is_unnamed = symbol.is_empty() && matches!(place, Place::Function(_) | Place::Segment(_));
-        Entry { is_unnamed, symbol, function, ..Entry::new(label, kind, group, own) }
+        Entry { is_unnamed, is_table: place == Place::Table, symbol, function, ..Entry::new(label, kind, group, own) }
     }
 }
 
@@ -133,6 +146,7 @@ impl<'a> Profile<'a> {
         for (user, uses) in (0..).zip(&profile.uses) {
             uses.iter().for_each(|&used| profile.users[used as usize].push(user));
         }
+        profile.charge_outlined_functions();
         profile.give_data_to_users();
         profile.add_up_retained();
         Ok(profile)
@@ -170,12 +184,31 @@ impl<'a> Profile<'a> {
         self.uses.resize(self.entries.len(), Vec::new());
     }
 
+    /// The first caller by name pays for each. Shares would change for every caller whenever one came or went.
+    fn charge_outlined_functions(&mut self) {
+        let is_outlined = Vec::from_iter(self.entries.iter().map(|entry| names::is_outlined(&entry.symbol)));
+        let mut callers =
+            Vec::from_iter((0..self.entries.len()).filter(|&at| self.entries[at].has_body() && !is_outlined[at]));
+        callers.sort_by_key(|&at| self.entries[at].lasting_name());
+        for payer in callers {
+            let mut pending = self.uses[payer].clone();
+            while let Some(at) = pending.pop().map(|at| at as usize) {
+                if is_outlined[at] && self.entries[at].payer.is_none() {
+                    self.entries[at].payer = Some(payer);
+                    self.entries[at].group = self.entries[payer].group.clone();
+                    pending.extend(&self.uses[at]);
+                }
+            }
+        }
+    }
+
     /// Data without a name or a namespace takes them from the user that is nearest to a root.
     fn give_data_to_users(&mut self) {
         const PREFIX: &str = "data of ";
         for (at, user) in graph::search(self.entries.len(), [HOST], |at| &self.uses[at as usize]) {
-            let Ok([entry, user]) = self.entries.get_disjoint_mut([at as usize, user as usize]) else { continue };
-            entry.reachable = true;
+            self.entries[at as usize].reachable = at != HOST;
+            let user = self.entries[user as usize].payer.unwrap_or(user as usize);
+            let Ok([entry, user]) = self.entries.get_disjoint_mut([at as usize, user]) else { continue };
             if entry.kind != Kind::Function && entry.group == NO_NAMESPACE && user.kind != Kind::Root {
                 entry.group.clone_from(&user.group);
             }

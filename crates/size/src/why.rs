@@ -1,6 +1,8 @@
 //! Why a function, an object or a crate is in the module.
 
 use crate::{Entry, Kind, Profile, graph};
+use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 
 /// The entries that a name picks.
 pub struct Matches<'a> {
@@ -35,17 +37,32 @@ impl<'a> Matches<'a> {
         self.positions.iter().map(|&at| &self.profile.entries[at as usize])
     }
 
-    /// For each export that reaches a match, and for instantiation, a shortest chain from it. The shortest come first.
+    /// For each export that reaches a match, and for instantiation, a shortest chain from it. A chain goes through a
+    /// table only if there is no other, and those come last.
     pub fn chains(&self) -> impl ExactSizeIterator<Item = Vec<&'a Entry>> {
-        let Profile { entries, users, .. } = self.profile;
-        let found = graph::search(entries.len(), self.positions.iter().copied(), |at| &users[at as usize]);
-        let mut toward_match = vec![0; entries.len()];
-        found.iter().for_each(|&(at, next)| toward_match[at as usize] = next as usize);
-        let roots =
-            Vec::from_iter(found.iter().map(|&(at, _)| at as usize).filter(|&at| entries[at].kind == Kind::Root));
-        roots.into_iter().map(move |root| {
-            let next = |&at: &usize| Some(toward_match[at]).filter(|&next| next != at);
-            std::iter::successors(Some(root), next).map(|at| &entries[at]).collect()
+        let entries = &self.profile.entries;
+        let routes = [self.route(|entry| !entry.is_table), self.route(|_| true)];
+        let mut seen = FxHashSet::default();
+        let mut roots = Vec::new();
+        for (number, route) in routes.iter().enumerate() {
+            let new_roots = route.keys().filter(|&&at| entries[at as usize].kind == Kind::Root && seen.insert(at));
+            roots.extend(new_roots.map(|&root| (number, root)));
+        }
+        roots.into_iter().map(move |(number, root)| {
+            let next = |at: &u32| Some(routes[number][at]).filter(|next| next != at);
+            std::iter::successors(Some(root), next).map(|at| &entries[at as usize]).collect()
         })
     }
+
+    /// Each entry that reaches a match, nearest first, with its next step toward it.
+    fn route(&self, may_pass: impl Fn(&Entry) -> bool) -> IndexMap<u32, u32> {
+        let Profile { entries, users, .. } = self.profile;
+        let users_of = |at: u32| if may_pass(&entries[at as usize]) { &users[at as usize][..] } else { &[] };
+        graph::search(entries.len(), self.positions.iter().copied(), users_of).into_iter().collect()
+    }
+}
+
+/// Whether the chain takes some indirect call to reach a function, only because that function is in the table.
+pub fn is_guess(chain: &[&Entry]) -> bool {
+    chain.windows(2).any(|step| step[0].kind == Kind::Function && step[1].is_table)
 }

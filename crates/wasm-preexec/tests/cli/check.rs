@@ -25,6 +25,87 @@ fn a_failure_names_what_grew() {
 }
 
 #[test]
+fn growth_within_the_budget_is_explained() {
+    let text = grown().ok("check app.wat --baseline sizes.json --max-growth 50%").text();
+    assert!(text.contains("app.wat grew by") && text.contains("heavy::parse"), "{text}");
+}
+
+#[test]
+fn any_file_counts_by_every_metric() {
+    let folder = Folder::new();
+    folder.write("glue.js", "(function () {})();");
+    folder.ok("check small.wat glue.js --baseline sizes.json --update");
+    folder.write("glue.js", "(function () { console.log(`a little more`) })();");
+    for metric in ["raw", "gzip", "brotli"] {
+        let ran = folder.run(&format!("check small.wat glue.js --baseline sizes.json --metric {metric} --json"));
+        assert_eq!(column::<bool>(&ran.expect(3).json()["files"], "passed"), [true, false]);
+    }
+}
+
+#[test]
+fn a_total_counts_each_file_once() {
+    let folder = Folder::new();
+    folder.write("a.js", [b'a'; 600]);
+    folder.write("b.js", [b'b'; 400]);
+    folder.write("b.js.symbols", "left out of a pattern");
+    folder.ok("check a.js ./a.js *.js* --max-total 1kB");
+    assert!(folder.run("check *.js --max-total 999").expect(3).text().contains("1 bytes over"));
+    folder.ok("check *.js !b* --max-total 600");
+    folder.fails("check *.mjs --max-total 1kB", "no file matches *.mjs");
+}
+
+#[test]
+fn the_growth_of_a_total_follows_files_that_come_and_go() {
+    let folder = Folder::new();
+    folder.write("a.js", [b'a'; 600]);
+    folder.write("b.js", [b'b'; 400]);
+    folder.ok("check *.js small.wat --baseline sizes.json --update");
+    std::fs::remove_file(folder.path("b.js")).unwrap();
+    folder.write("c.js", [b'c'; 410]);
+    let budget = &folder.ok("check *.js --baseline sizes.json --max-total-growth 1% --json").json()["budgets"][0];
+    assert_eq!([&budget["total"]["baseline"], &budget["total"]["size"]], [1000, 1010]);
+    assert_eq!(column::<String>(&budget["gone"], "file"), ["b.js"]);
+    folder.run("check *.js --baseline sizes.json --max-total-growth 9").expect(3);
+
+    folder.ok("check *.js --baseline sizes.json --update");
+    let baseline = String::from_utf8(folder.read("sizes.json")).unwrap();
+    assert!(!baseline.contains("b.js") && baseline.contains("small.wat"), "{baseline}");
+}
+
+#[test]
+fn a_namesake_in_another_folder_does_not_borrow_a_record() {
+    let folder = Folder::new();
+    for name in ["web", "node"] {
+        std::fs::create_dir(folder.path(name)).unwrap();
+        folder.write(&format!("{name}/app.wat"), SMALL);
+    }
+    folder.ok("check web/app.wat --baseline sizes.json --update");
+    folder.ok("check node/app.wat --baseline sizes.json");
+    folder.fails("check node/app.wat web/app.wat --baseline sizes.json", "no raw size for node/app.wat");
+}
+
+#[test]
+#[ignore = "needs git on the PATH"]
+fn a_baseline_comes_from_a_git_revision() {
+    let folder = grown();
+    let git = |arguments: &str| {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
+        Ran::of(folder.command("git").args(identity).args(arguments.split(' ')), b"").expect(0)
+    };
+    for step in ["init", "commit --allow-empty -m first", "add sizes.json", "commit -m second"] {
+        git(step);
+    }
+    folder.ok("check app.wat small.wat --baseline sizes.json --update");
+    let check = |arguments: &str| folder.run(&format!("check {arguments} --baseline sizes.json"));
+    assert!(check("app.wat --baseline-rev HEAD").expect(3).text().contains("heavy::parse"));
+    assert!(check("small.wat --baseline-rev HEAD").expect(3).text().contains("new"));
+    check("small.wat --baseline-rev HEAD --max-size 1kB").expect(0);
+    assert!(check("app.wat --baseline-rev HEAD~").expect(0).text().contains("There is no sizes.json in HEAD~"));
+    folder.fails("check app.wat --baseline sizes.json --baseline-rev absent", "cannot read sizes.json in absent");
+    folder.fails("check app.wat --baseline typo.json --baseline-rev HEAD", "no typo.json in HEAD");
+}
+
+#[test]
 fn limits_are_inclusive_and_combine() {
     let folder = grown();
     let verdict = &folder.run("check app.wat --baseline sizes.json --json").expect(3).json()["files"][0];
@@ -89,7 +170,13 @@ fn errors_and_wrong_usage_are_not_over_budget() {
     folder.fails("check app.wat --baseline units.wasm --update", "--update writes JSON");
     folder.fails("check cut.wasm --max-size 1MB", "invalid module");
     folder.fails("check absent.wasm --max-size 1MB", "cannot read");
-    for usage in ["check app.wat", "check app.wat --max-size big", "check app.wat --max-size 1 --max-growth 1%"] {
+    for usage in [
+        "check app.wat",
+        "check app.wat --max-size big",
+        "check app.wat --max-size 1 --update",
+        "check --metric gzip",
+        "check app.wat --max-size 1 --max-growth 1%",
+    ] {
         folder.run(usage).expect(2);
     }
 }

@@ -1,5 +1,6 @@
 //! Runs the command line as a user would, each test in a folder of its own.
 
+mod budgets;
 mod check;
 mod components;
 mod faults;
@@ -7,6 +8,7 @@ mod no_loss;
 mod optimize;
 mod sizes;
 mod stand_in;
+mod stored;
 
 use serde_json::Value;
 use std::io::Write;

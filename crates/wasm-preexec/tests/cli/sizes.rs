@@ -63,6 +63,50 @@ fn why_gives_a_shortest_chain_from_each_export() {
 }
 
 #[test]
+fn why_prefers_a_call_to_a_guess_and_says_which_it_gives() {
+    let folder = Folder::new();
+    folder.write(
+        "in.wat",
+        r#"(module (table funcref (elem $target))
+            (func $target)
+            (func $indirect (export "indirect") (call_indirect (i32.const 0)))
+            (func $both (export "both") (call_indirect (i32.const 0)) call $a)
+            (func $a call $b) (func $b call $c) (func $c call $target))"#,
+    );
+    let reasons = folder.ok("why in.wat target --json").json();
+    assert_eq!(chains(&reasons)[0], "export both > both > a > b > c > target");
+    let guessed = chains(&reasons).iter().position(|chain| chain.starts_with("export indirect")).unwrap();
+    assert_eq!([&reasons["guessed"][0], &reasons["guessed"][guessed]], [false, true]);
+    assert!(folder.ok("why in.wat target").text().contains("export indirect (a guess)"));
+}
+
+#[test]
+fn diff_shows_the_change_and_not_what_was_renumbered() {
+    let folder = Folder::new();
+    let module = |number: u32, [edited, outlined, shifted]: [usize; 3]| {
+        let [edited, outlined, shifted] = [edited, outlined, shifted].map(|size| "nop ".repeat(size));
+        format!(
+            r#"(module
+                (func $app::edited (export "a") {edited} call $outlined.{number})
+                (func $dep::write.{number} (export "b") call $outlined.9{number})
+                (func $dep::one (export "c") {shifted}) (func $dep::other (export "d") {shifted})
+                (func $outlined.{number} {outlined}) (func $outlined.9{number} nop))"#
+        )
+    };
+    folder.write("old.wat", module(3, [10, 5, 1]));
+    folder.write("new.wat", module(4, [90, 25, 2]));
+    let changes = folder.ok("diff old.wat new.wat --json").json();
+    assert_eq!(column::<String>(&changes["items"], "name"), ["app::edited", "dep::one", "dep::other"]);
+    for list in ["items", "groups"] {
+        assert_eq!(changes[list][0]["after"].as_u64().unwrap() - changes[list][0]["before"].as_u64().unwrap(), 100);
+    }
+    let text = folder.ok("diff old.wat new.wat").text();
+    assert!(text.contains("(2 more)") && !text.contains("dep::one"), "{text}");
+    assert!(folder.ok("diff old.wat new.wat -n 0").text().contains("dep::one"));
+    folder.ok("diff old.wat new.wat --function write");
+}
+
+#[test]
 fn data_belongs_to_its_user_even_in_stripped_output() {
     let folder = Folder::new();
     folder.ok("units.wasm -o out.wasm --symbol-map --no-preexec");

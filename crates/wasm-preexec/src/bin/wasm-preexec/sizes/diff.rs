@@ -1,13 +1,13 @@
 //! `diff`: what grew, shrank, came and went between two builds.
 
-use super::{Output, STRIPPED_ADVICE, Subject};
+use super::{ChangeRows, Output, STRIPPED_ADVICE, Subject};
 use crate::document::{Document, unified_diff};
 use crate::numbers::{change_row, change_table, grouped};
 use anyhow::{Result, bail};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use wasm_preexec::size::{Breakdown, Change, Changes, Metric, Profile};
+use wasm_preexec::size::{Breakdown, Change, Changes, Entry, Metric, Profile};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -72,7 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let mut totals = change_table("total");
         METRICS.iter().for_each(|metric| totals.row(change_row(metric.name(), before[metric], after[metric])));
         document.table(totals);
-        describe(changes, arguments.output.rows(), document);
+        describe(changes, arguments.output.change_rows(20), document);
         if profiles.iter().any(Profile::is_stripped) {
             document.line(STRIPPED_ADVICE);
         }
@@ -82,7 +82,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn one_function<'a>(profiles: &'a [Profile; 2], name: &str) -> Result<&'a str> {
     let matches = profiles.each_ref().map(|profile| profile.find(name));
     let functions = matches.iter().flat_map(|it| it.entries()).filter(|entry| entry.has_body());
-    let names = Vec::from_iter(BTreeSet::from_iter(functions.map(|entry| entry.name.as_str())));
+    let names = Vec::from_iter(BTreeSet::from_iter(functions.map(Entry::lasting_name)));
     match names[..] {
         [] => bail!("neither module has a function whose name holds `{name}`"),
         [function] => Ok(function),
@@ -93,15 +93,32 @@ fn one_function<'a>(profiles: &'a [Profile; 2], name: &str) -> Result<&'a str> {
 
 /// Instances of a generic function share a name, and follow one another.
 fn text_of(profile: &Profile, name: &str) -> String {
-    profile.entries.iter().filter(|entry| entry.name == name).filter_map(|entry| profile.text_of(entry)).collect()
+    profile
+        .entries
+        .iter()
+        .filter(|entry| entry.lasting_name() == name)
+        .filter_map(|entry| profile.text_of(entry))
+        .collect()
 }
 
-pub(super) fn describe(changes: &Changes, rows: usize, document: &mut Document) {
+/// Any edit moves indices and addresses, which makes other functions a few bytes longer or shorter.
+fn shown_count(changes: &[Change], rows: ChangeRows) -> usize {
+    const MOST_SLIGHT_BYTES: u64 = 64;
+    const SLIGHT_RATIO: u64 = 20;
+    let bytes = |change: &Change| change.before.abs_diff(change.after);
+    let slight = changes.first().map_or(0, |largest| MOST_SLIGHT_BYTES.min(bytes(largest) / SLIGHT_RATIO));
+    let notable = changes.iter().take_while(|change| bytes(change) > slight).count();
+    // A last row for a single change would save nothing.
+    let folds = rows.folds_slight && changes.len() > notable + 1;
+    rows.most.min(if folds { notable } else { changes.len() })
+}
+
+pub(super) fn describe(changes: &Changes, rows: ChangeRows, document: &mut Document) {
     let lists =
         [("section", &changes.sections), ("crate or namespace", &changes.groups), ("function or data", &changes.items)];
     for (title, changes) in lists {
         let mut table = change_table(title);
-        let (shown, rest) = changes.split_at(rows.min(changes.len()));
+        let (shown, rest) = changes.split_at(shown_count(changes, rows));
         for &Change { ref name, before, after, before_is_bound } in shown {
             let mut row = change_row(name, before, after);
             if before_is_bound {

@@ -34,7 +34,19 @@ pub struct Output {
     output: Option<PathBuf>,
 }
 
+/// How much of a list of changes is shown.
+#[derive(Clone, Copy)]
+struct ChangeRows {
+    most: usize,
+    /// Whether changes that are slight beside the largest are left to the last row.
+    folds_slight: bool,
+}
+
 impl Output {
+    fn change_rows(&self, default: usize) -> ChangeRows {
+        ChangeRows { most: self.rows_or(default), folds_slight: self.rows.is_none() }
+    }
+
     fn rows_or(&self, default: usize) -> usize {
         match self.rows {
             None if !self.json => default,
@@ -111,10 +123,6 @@ impl Subject {
             Cow::Borrowed(_) => source,
         };
         Ok(Subject { path: path.into(), name, bytes })
-    }
-
-    fn validate(&self) -> Result<()> {
-        ir::validate(&self.bytes).map_err(wasm_preexec::Error::from).with_context(|| self.name.clone())
     }
 
     /// Takes names from `symbol_map`, or else from the map beside the file, if there is one.

@@ -6,7 +6,10 @@ use crate::numbers::grouped;
 use anyhow::{Result, bail};
 use serde::Serialize;
 use std::path::PathBuf;
-use wasm_preexec::size::Entry;
+use wasm_preexec::size::{Entry, is_guess};
+
+const GUESS_ADVICE: &str = "A step through the table is a guess: any indirect call counts as reaching every function in it. \
+    Relocations say who takes a function's address. Keep them, and optimize with --symbol-map.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,6 +34,8 @@ struct Reasons<'a> {
     /// How many roots reach a match, which is how many chains there are to show.
     roots: usize,
     chains: Vec<Vec<&'a Entry>>,
+    /// One for each chain.
+    guessed: Vec<bool>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -44,12 +49,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         bail!("{}: no name holds `{}`. {advice}", subject.name, arguments.name);
     }
     let chains = matches.chains();
-    let (roots, chains) = (chains.len(), chains.take(arguments.output.rows_or(5)).collect());
-    let reasons = Reasons { matches: matches.entries().collect(), roots, chains };
+    let (roots, chains) = (chains.len(), chains.take(arguments.output.rows_or(5)).collect::<Vec<_>>());
+    let guessed = chains.iter().map(|chain| is_guess(chain)).collect();
+    let reasons = Reasons { matches: matches.entries().collect(), roots, chains, guessed };
     arguments.output.show(&reasons, |reasons, document| describe(reasons, &arguments.name, document))
 }
 
-fn describe(Reasons { matches, roots, chains }: &Reasons, name: &str, document: &mut Document) {
+fn describe(Reasons { matches, roots, chains, guessed }: &Reasons, name: &str, document: &mut Document) {
     let own = grouped(matches.iter().map(|entry| entry.own).sum());
     if let [entry] = matches[..] {
         document.heading(&entry.name);
@@ -58,13 +64,17 @@ fn describe(Reasons { matches, roots, chains }: &Reasons, name: &str, document: 
         document.heading(name);
         document.line(format!("{} matches, {own} bytes in all", matches.len()));
     }
-    for (root, steps) in chains.iter().filter_map(|chain| chain.split_first()) {
-        document.heading(&root.name);
+    for (chain, &is_guess) in chains.iter().zip(guessed) {
+        let Some((root, steps)) = chain.split_first() else { continue };
+        document.heading(if is_guess { format!("{} (a guess)", root.name) } else { root.name.clone() });
         steps.iter().for_each(|step| document.item(1, &step.name));
     }
     match roots - chains.len() {
         _ if *roots == 0 => document.line("Nothing reaches it, so optimizing removes it."),
         0 => {}
         more => document.heading(format!("and {more} more, which -n 0 shows")),
+    }
+    if guessed.contains(&true) {
+        document.line(GUESS_ADVICE);
     }
 }
