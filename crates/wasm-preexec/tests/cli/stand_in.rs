@@ -30,7 +30,9 @@ fn names_stay_only_on_request() {
 #[test]
 fn passes_with_an_effect_are_refused_by_name() {
     let folder = Folder::new();
-    for pass in ["--asyncify", "--minify-imports-and-exports", "--signext-lowering", "--safe-heap", "--unheard-of"] {
+    for pass in
+        ["--asyncify", "--minify-imports-and-exports", "--signext-lowering", "--safe-heap", "--dwarf", "--unheard-of"]
+    {
         folder.fails(&format!("wasm-opt -O small.wat {pass} -o out.wasm"), pass);
     }
 }
@@ -45,4 +47,60 @@ fn a_link_named_wasm_opt_answers_as_it_would() {
     assert!(run(&["--version"]).text().starts_with("wasm-opt version 123 "));
     run(&["units.wasm", "-O2", "-o", "units.wasm"]);
     assert!(folder.read("units.wasm").len() < UNITS.len());
+}
+
+const CALLED_ONCE: &str = r#"(module
+  (import "env" "log" (func $log (param i32)))
+  (func $cold (param i32) (call $log (local.get 0)) (call $log (i32.mul (local.get 0) (i32.const 77))))
+  (func (export "run") (param i32) (if (local.get 0) (then (call $cold (i32.extend8_s (local.get 0)))))))"#;
+
+#[test]
+fn each_flag_that_limits_inlining_does() {
+    let folder = Folder::new();
+    folder.write("in.wat", CALLED_ONCE);
+    let is_inlined = |flags: &str| !folder.ok(&format!("wasm-opt in.wat -g -S -Oz {flags}")).text().contains("$cold");
+    for flags in ["--no-inline=other", "-ocimfs 100", "-ocimfs -1", "-ocimfs 1 -aimfs 50", "--skip-pass=vacuum"] {
+        assert!(is_inlined(flags), "{flags}");
+    }
+    for flags in [
+        "--skip-pass=inline",
+        "-sp inlining-optimizing",
+        "--no-inline=cold",
+        "--no-full-inline=c*d",
+        "--pass-arg=no-inline@co*",
+        "--one-caller-inline-max-function-size=1",
+        "-imcbs 8",
+    ] {
+        assert!(!is_inlined(flags), "{flags}");
+    }
+    folder.fails("wasm-opt in.wat -Oz --skip-pass inlinning -o out.wasm", "inlinning");
+}
+
+#[test]
+fn a_disabled_feature_is_not_in_the_output() {
+    let folder = Folder::new();
+    folder.write("in.wat", CALLED_ONCE);
+    folder.fails("wasm-opt in.wat -Oz --disable-sign-ext -o out.wasm", "sign extension");
+    folder.ok("wasm-opt in.wat -Oz --disable-sign-ext --enable-sign-ext -o out.wasm");
+    let others = "bulk-memory bulk-memory-opt call-indirect-overlong custom-page-sizes exception-handling extended-const \
+        gc memory64 multimemory multivalue mutable-globals nontrapping-float-to-int reference-types relaxed-simd simd \
+        strings tail-call threads wide-arithmetic";
+    folder.ok(&format!("wasm-opt in.wat -Oz -o out.wasm --disable-{}", others.replace(' ', " --disable-")));
+}
+
+#[test]
+fn dart_and_kotlin_name_passes_that_only_optimize() {
+    let passes = "--closed-world --type-unfinalizing -Os --type-ssa --gufa --type-merging --type-finalizing \
+        --minimize-rec-groups --gto --cfp --unsubtyping";
+    let text = Folder::new().ok(&format!("wasm-opt small.wat -g -S --enable-gc {passes}")).text();
+    assert!(text.contains("$answer") && !text.contains("$unused"));
+}
+
+#[test]
+fn notes_are_printed_unless_it_is_told_to_be_quiet() {
+    let folder = Folder::new();
+    folder.write("in.wat", r#"(module (func (export "f")))"#);
+    let stderr = folder.ok("wasm-opt in.wat -Oz --symbol-map -o out.wasm").stderr;
+    assert!(stderr.starts_with("note: ") && stderr.contains("stripped") && stderr.lines().count() == 1, "{stderr}");
+    assert_eq!(folder.ok("wasm-opt in.wat -Oz --symbol-map -o out.wasm -q").stderr, "");
 }

@@ -1,77 +1,224 @@
 //! Stands in for `wasm-opt`, by translating its command line into ours.
 
-use anyhow::{Result, bail};
-use clap::CommandFactory;
-use std::ffi::OsString;
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use wasm_preexec::Step;
 
 /// Emscripten and TinyGo check this number, and trunk compares it with the project's pin.
 const VERSION: &str = "123";
 
-/// Permissions, tuning and the names of features, which are detected.
-const IGNORED: &str = "all-features all mvp-features mvp detect-features no-validation n closed-world cw converge c \
-    low-memory-unused lmu ignore-implicit-traps iit traps-never-happen tnh fast-math ffm no-stack-ir \
-    inline-functions-with-loops ifwl post-emscripten strip-producers emit-target-features dwarf";
+/// Flags that allow what we never do, or ask for what we always do.
+const ALREADY_MET: &str = "all-features all mvp-features mvp detect-features no-validation n closed-world cw converge c \
+    low-memory-unused lmu ignore-implicit-traps iit traps-never-happen tnh fast-math ffm inline-functions-with-loops \
+    ifwl post-emscripten strip-producers strip-toolchain-annotations no-partial-inline";
 
-const IGNORED_WITH_VALUE: &str = "pass-arg pa skip-pass sp no-inline always-inline-max-function-size aimfs \
-    flexible-inline-max-function-size fimfs one-caller-inline-max-function-size ocimfs partial-inlining-ifs pii \
-    inline-max-combined-binary-size imcbs";
+/// Passes whose only effect is a smaller or faster module, by the passes of ours that do their work. Any of them asks
+/// for our whole pipeline.
+const OPTIMIZATIONS: &[(&str, &str)] = &[
+    ("branches,ifs", "remove-unused-brs"),
+    ("coalesce", "coalesce-locals coalesce-locals-learning merge-locals"),
+    ("dce", "remove-unused-module-elements remove-unused-nonfunction-module-elements remove-unused-types"),
+    ("direct-calls", "directize"),
+    ("duplicates", "duplicate-function-elimination"),
+    ("globals", "simplify-globals simplify-globals-optimizing"),
+    ("inline", "inlining inlining-optimizing"),
+    ("layout", "reorder-functions reorder-globals reorder-types"),
+    ("pack-data", "memory-packing"),
+    ("peephole", "optimize-instructions"),
+    ("propagate", "local-cse precompute precompute-propagate rse"),
+    ("signatures", "dae dae-optimizing dae2"),
+    ("similar", "merge-similar-functions"),
+    ("sink", "simplify-locals simplify-locals-nostructure simplify-locals-notee simplify-locals-notee-nostructure"),
+    ("stack", "optimize-stack-ir"),
+    ("summarize", "generate-global-effects"),
+    ("tails", "code-folding"),
+    (
+        "",
+        "abstract-type-refining avoid-reinterprets cfp cfp-reftest code-pushing const-hoisting constraint-analysis dce \
+         discard-global-effects duplicate-import-elimination flatten generate-stack-ir global-refining gsi gto gufa \
+         gufa-cast-all gufa-optimizing heap-store-optimization heap2local inline-main licm local-subtyping merge-blocks \
+         minimize-rec-groups monomorphize once-reduction optimize-added-constants optimize-added-constants-propagate \
+         optimize-casts optimize-for-js pick-load-signs remove-unused-names reorder-locals rereloop roundtrip \
+         signature-pruning signature-refining ssa ssa-nomerge tuple-optimization type-finalizing type-merging \
+         type-refining type-refining-gufa type-ssa type-unfinalizing unsubtyping untee vacuum",
+    ),
+];
 
-/// Passes whose only effect is a smaller or faster module. Any of them asks for our whole pipeline.
-const OPTIMIZATIONS: &str = "avoid-reinterprets coalesce-locals coalesce-locals-learning code-folding code-pushing \
-    const-hoisting dae dae-optimizing dce directize duplicate-function-elimination duplicate-import-elimination flatten \
-    generate-stack-ir gufa gufa-optimizing heap2local inlining inlining-optimizing licm local-cse memory-packing \
-    merge-blocks merge-locals merge-similar-functions once-reduction optimize-added-constants \
-    optimize-added-constants-propagate optimize-instructions optimize-stack-ir pick-load-signs precompute \
-    precompute-propagate remove-unused-brs remove-unused-module-elements remove-unused-names \
-    remove-unused-nonfunction-module-elements remove-unused-types reorder-functions reorder-globals reorder-locals \
-    rereloop rse simplify-globals simplify-globals-optimizing simplify-locals ssa ssa-nomerge tuple-optimization vacuum";
+/// The short and the long name of each.
+const INLINING_LIMITS: &[(&str, &str)] = &[
+    ("aimfs", "always-inline-max-function-size"),
+    ("fimfs", "flexible-inline-max-function-size"),
+    ("ocimfs", "one-caller-inline-max-function-size"),
+    ("imcbs", "inline-max-combined-binary-size"),
+];
+
+/// Our names for Binaryen's features. We read none of its others.
+const FEATURES: &[(&str, &str)] = &[
+    ("bulk-memory", "bulk-memory"),
+    ("bulk-memory-opt", "bulk-memory-opt"),
+    ("call-indirect-overlong", "call-indirect-overlong"),
+    ("custom-page-sizes", "custom-page-sizes"),
+    ("exception-handling", "exceptions,legacy-exceptions"),
+    ("extended-const", "extended-const"),
+    ("gc", "gc,function-references"),
+    ("memory64", "memory64"),
+    ("multimemory", "multi-memory"),
+    ("multivalue", "multi-value"),
+    ("mutable-globals", "mutable-global"),
+    ("nontrapping-float-to-int", "saturating-float-to-int"),
+    ("reference-types", "reference-types"),
+    ("relaxed-simd", "relaxed-simd"),
+    ("sign-ext", "sign-extension"),
+    ("simd", "simd"),
+    ("tail-call", "tail-call"),
+    ("threads", "threads"),
+    ("wide-arithmetic", "wide-arithmetic"),
+];
 
 pub fn version() -> String {
     let version = std::env::var("WASM_PREEXEC_WASM_OPT_VERSION").unwrap_or_else(|_| VERSION.into());
     format!("wasm-opt version {version} (wasm-preexec {})\n", env!("CARGO_PKG_VERSION"))
 }
 
-/// Our own flags pass through. Any other that is not listed here may have an effect that the caller needs.
+/// Each flag has its effect or is refused. Our own pass through.
 pub fn translate(words: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
-    let ours = crate::CommandLine::command();
-    let (mut words, mut translated) = (words.into_iter(), Vec::new());
-    let (mut level, mut keeps_names, mut strips_names) = (None, false, false);
+    let mut words = words.into_iter();
+    let mut translation = Translation::default();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy();
         let Some(flag) = text.strip_prefix('-').filter(|flag| !flag.is_empty()) else {
-            translated.push(word);
+            translation.words.push(word);
             continue;
         };
         let flag = flag.trim_start_matches('-');
         let (name, attached) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-        let mut value = || attached.map(OsString::from).or_else(|| words.next()).unwrap_or_default();
-        let is_in = |list: &str| list.split(' ').any(|known| known == name);
-        let mut add = |flag: &str, value: OsString| translated.extend([flag.into(), value]);
-        match name {
-            "O0" => level = Some("-O0"),
-            // Our own -O2 may trade size for start-up time, which no caller of wasm-opt expects.
-            "O1" | "O2" | "O3" | "O4" => level = Some("-O1"),
-            "O" | "Os" | "Oz" => level = Some("-Oz"),
-            "optimize-level" | "ol" | "shrink-level" | "s" => drop(value()),
-            "g" | "debuginfo" => keeps_names = true,
-            "strip" | "strip-debug" => strips_names = true,
-            "strip-dwarf" => add("--strip-section", ".debug_*".into()),
-            "strip-target-features" => add("--strip-section", "target_features".into()),
-            "o" => add("--output", value()),
-            "ism" => add("--input-source-map", value()),
-            "osm" => add("--output-source-map", value()),
-            "osu" => add("--output-source-map-url", value()),
-            "uim" => translated.push("--zero-filled-memory".into()),
-            "S" | "q" | "h" | "help" => translated.push(word.clone()),
-            _ if is_in(IGNORED) || name.starts_with("enable-") || name.starts_with("disable-") => {}
-            _ if is_in(IGNORED_WITH_VALUE) => drop(value()),
-            _ if is_in(OPTIMIZATIONS) => level = level.or(Some("-Oz")),
-            _ if ours.get_arguments().any(|argument| argument.get_long() == Some(name)) => {
-                translated.push(word.clone())
-            }
-            _ => bail!("this wasm-opt is wasm-preexec, which does not do {text}; use Binaryen's for this step"),
+        let value =
+            || attached.map(OsString::from).or_else(|| words.next()).with_context(|| format!("{text} needs a value"));
+        if !translation.add_flag(name, value)? {
+            let is_ours =
+                matches!(name, "S" | "h" | "help") || our_flags().get_arguments().any(|it| is_named(it, name));
+            ensure!(is_ours, "this wasm-opt is wasm-preexec, which does not do {text}; use Binaryen's for this step");
+            translation.words.push(word);
         }
     }
-    let settings = [Some(level.unwrap_or("-O0")), (keeps_names && !strips_names).then_some("-g"), Some("-q")];
-    Ok(settings.into_iter().flatten().map(OsString::from).chain(translated).collect())
+    Ok(translation.finish())
+}
+
+fn our_flags() -> clap::Command {
+    crate::optimize::Arguments::augment_args(clap::Command::new("wasm-opt"))
+}
+
+fn is_named(argument: &clap::Arg, name: &str) -> bool {
+    argument.get_long() == Some(name) || argument.get_all_aliases().is_some_and(|aliases| aliases.contains(&name))
+}
+
+fn is_listed(list: &str, name: &str) -> bool {
+    list.split(' ').any(|listed| listed == name)
+}
+
+/// The passes of ours that do the work of this one of Binaryen's.
+fn counterparts(pass: &str) -> Option<&'static str> {
+    OPTIMIZATIONS.iter().find(|(_, theirs)| is_listed(theirs, pass)).map(|&(ours, _)| ours)
+}
+
+#[derive(Default)]
+struct Translation {
+    words: Vec<OsString>,
+    optimizes: bool,
+    favours_speed: bool,
+    keeps_names: bool,
+    strips_names: bool,
+    is_quiet: bool,
+    disabled_features: BTreeSet<&'static str>,
+}
+
+impl Translation {
+    fn add(&mut self, flag: &str, value: impl AsRef<OsStr>) {
+        self.words.push(OsString::from_iter([flag.as_ref(), "=".as_ref(), value.as_ref()]));
+    }
+
+    /// Returns whether this is a flag of wasm-opt's that we honour.
+    fn add_flag(&mut self, name: &str, value: impl FnOnce() -> Result<OsString>) -> Result<bool> {
+        match name {
+            "O0" => {}
+            "O1" | "O2" | "O3" | "O4" => (self.optimizes, self.favours_speed) = (true, true),
+            "O" | "Os" | "Oz" => (self.optimizes, self.favours_speed) = (true, false),
+            "shrink-level" | "s" => self.favours_speed = value()? == "0",
+            // We always work as hard as we can, and never inline a part of a function.
+            "optimize-level" | "ol" | "partial-inlining-ifs" | "pii" => drop(value()?),
+            "g" | "debuginfo" => self.keeps_names = true,
+            "strip" | "strip-debug" => self.strips_names = true,
+            "strip-dwarf" => self.add("--strip-section", ".debug_*"),
+            "strip-target-features" => self.add("--strip-section", "target_features"),
+            "q" | "quiet" => self.is_quiet = true,
+            "o" => self.add("--output", value()?),
+            "ism" => self.add("--input-source-map", value()?),
+            "osm" => self.add("--output-source-map", value()?),
+            "osu" => self.add("--output-source-map-url", value()?),
+            "uim" => self.words.push("--zero-filled-memory".into()),
+            "no-stack-ir" => self.add("--skip-pass", "stack"),
+            "skip-pass" | "sp" => self.skip(&value()?.to_string_lossy())?,
+            "no-full-inline" => self.add("--no-inline", value()?),
+            // Every other argument is a permission, or belongs to a pass that we refuse.
+            "pass-arg" | "pa" => {
+                if let Some(("no-inline" | "no-full-inline", pattern)) = value()?.to_string_lossy().split_once('@') {
+                    self.add("--no-inline", pattern);
+                }
+            }
+            _ if let Some(&(_, long)) =
+                INLINING_LIMITS.iter().find(|(short, long)| name == *short || name == *long) =>
+            {
+                // wasm-opt reads -1 as the greatest number.
+                let limit = value()?;
+                self.add(&format!("--{long}"), if limit == "-1" { u32::MAX.to_string().into() } else { limit });
+            }
+            _ if let Some((switch @ ("enable" | "disable"), feature)) = name.split_once('-')
+                && name != "disable-feature" =>
+            {
+                self.switch(feature, switch == "enable")
+            }
+            _ if counterparts(name).is_some() => self.optimizes = true,
+            _ => return Ok(is_listed(ALREADY_MET, name)),
+        }
+        Ok(true)
+    }
+
+    /// Takes our names too, since our own messages advise them.
+    fn skip(&mut self, passes: &str) -> Result<()> {
+        for pass in passes.split(',') {
+            let ours = if pass.parse::<Step>().is_ok() { Some(pass) } else { counterparts(pass) };
+            match ours {
+                Some("") => {}
+                Some(ours) => self.add("--skip-pass", ours),
+                None => bail!("--skip-pass {pass}: neither Binaryen nor wasm-preexec has an optimization of this name"),
+            }
+        }
+        Ok(())
+    }
+
+    fn switch(&mut self, feature: &str, is_enabled: bool) {
+        let Some(&(_, ours)) = FEATURES.iter().find(|(theirs, _)| *theirs == feature) else { return };
+        if is_enabled {
+            self.disabled_features.remove(ours);
+        } else {
+            self.disabled_features.insert(ours);
+        }
+    }
+
+    fn finish(mut self) -> Vec<OsString> {
+        for feature in std::mem::take(&mut self.disabled_features) {
+            self.add("--disable-feature", feature);
+        }
+        let level = match (self.optimizes, self.favours_speed) {
+            (false, _) => "-O0",
+            // Our own -O2 may trade size for start-up time, which no caller of wasm-opt expects.
+            (true, true) => "-O1",
+            (true, false) => "-Oz",
+        };
+        let names = (self.keeps_names && !self.strips_names).then_some("-g");
+        let report = if self.is_quiet { "-q" } else { "--notes-only" };
+        [level, report].into_iter().chain(names).map(OsString::from).chain(self.words).collect()
+    }
 }

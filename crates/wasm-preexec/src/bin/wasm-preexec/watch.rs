@@ -2,7 +2,6 @@
 
 use crate::document::unified_diff;
 use crate::files::print_to_stderr;
-use crate::optimize::Arguments;
 use ir::Module;
 use serde::Serialize;
 use std::io::IsTerminal;
@@ -26,14 +25,6 @@ pub struct Wishes {
 }
 
 impl Watch {
-    pub fn new(arguments: &Arguments) -> Watch {
-        Watch::showing(Wishes {
-            progress: !arguments.quiet,
-            timings: arguments.time_passes,
-            diffs: arguments.print_diff,
-        })
-    }
-
     pub fn showing(wishes: Wishes) -> Watch {
         let shows_progress = wishes.progress && !wishes.diffs && std::io::stderr().is_terminal();
         Watch {
