@@ -3,6 +3,7 @@
 use crate::options::Options;
 use crate::report::Stop;
 use ir::*;
+use toolchains::entries::{WASI, changes_the_instance};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Cause {
@@ -12,7 +13,12 @@ pub(crate) enum Cause {
     /// A use of something in [`Knowledge::unknown`](crate::prepare::knowledge::Knowledge::unknown).
     Unknown(Item),
     HostSettable(GlobalId),
-    HostByte(MemoryId, u64),
+    /// A byte of an imported memory that the module has not written.
+    UnwrittenByte(MemoryId, u64),
+    /// A byte of the exported variable of this name.
+    HostVariable(String),
+    /// An address outside all that the module laid out.
+    HostAddress(u64),
     ImportedSize(MemoryId),
     Unsupported(String),
     Trap(String),
@@ -25,7 +31,9 @@ pub(crate) enum Cause {
     SegmentOutOfBounds,
     StartOnSharedMemory,
     RunsInEveryThread,
-    NeedsRelocating,
+    DynamicallyLinked,
+    /// Another export, or the start function, can run the entry.
+    AnotherWayIn,
     Abandoned,
     /// Names the other entry.
     Nested(String),
@@ -55,7 +63,15 @@ impl Cause {
                 format!("reads the global {}, which the host can set beforehand", name(Item::Global(global))),
                 "write it before reading it, or keep it from the host",
             ),
-            Cause::HostByte(memory, address) => (
+            Cause::HostVariable(ref variable) => (
+                format!("reads the exported variable {variable}, which the host can set beforehand"),
+                "write it before reading it, or do not export it",
+            ),
+            Cause::HostAddress(address) => (
+                format!("reads {address:#x}, which is outside the module's data and which the host can set beforehand"),
+                "write it before reading it, or name the entry with --snapshot if the host sets nothing first",
+            ),
+            Cause::UnwrittenByte(memory, address) => (
                 format!("reads {} at {address:#x}, which the module has not written", name(Item::Memory(memory))),
                 "pass --zero-filled-memory if the host's memory is always blank",
             ),
@@ -78,9 +94,14 @@ impl Cause {
                 ("depends on a start function that every thread runs on the shared memory".into(), NOTHING_TO_DO)
             }
             Cause::RunsInEveryThread => ("runs in every thread that shares the memory".into(), NOTHING_TO_DO),
-            Cause::NeedsRelocating => {
-                ("runs after the host has relocated the data".into(), "link statically, without -pie or -shared")
-            }
+            Cause::DynamicallyLinked => (
+                "runs in a module that a loader links and writes to".into(),
+                "link statically, without -pie, -shared or -sMAIN_MODULE",
+            ),
+            Cause::AnotherWayIn => (
+                "can also be run by another export or by the start function, so the host may never call it".into(),
+                "name it with --init if the host always calls it first",
+            ),
             Cause::Abandoned => ("is part of a snapshot that failed".into(), NOTHING_TO_DO),
             Cause::Nested(ref other) => (
                 format!("shares its work with {other}, and the host may call either"),
@@ -127,11 +148,11 @@ pub(crate) fn qualified_name(module: &Module, item: Item) -> String {
 
 fn import_remedy(module: &Module, func: FuncId) -> &'static str {
     match &module.funcs[func].import {
-        Some(import) if import.module == toolchains::entries::WASI => {
-            "call it later, or freeze its answer with --allow-wasi"
-        }
+        Some(import) if changes_the_instance(&import.name) => "that call has to happen at run time",
+        Some(import) if import.module == WASI => "call it later, or freeze its answer with --allow-wasi",
         _ if module.signature_of(func).results().is_empty() => {
-            "call it later, pass --replay-import if it changes nothing in the module, or stub it with --preload"
+            "call it later, pass --replay-import if it changes nothing in the module, or stub it with --preload if the \
+             host does not need it"
         }
         _ => "call it later, or freeze its answer with --preload",
     }

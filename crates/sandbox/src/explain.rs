@@ -55,13 +55,18 @@ pub(crate) fn report(module: &Module, timeline: &Timeline, choice: &Choice) -> R
     report
 }
 
-/// `--strict` needs every entry whole. A change of exports needs the snapshots whole, or their work would be lost.
+/// `--strict` needs every entry whole. `--snapshot` and a change of exports need the snapshots whole, since the host
+/// will not do their work.
 pub(crate) fn check(report: &Report, entries: &[Entry], options: &Options) -> Result<(), Error> {
     let last_snapshot = entries.iter().rfind(|entry| entry.is_snapshot());
+    let is_failed_snapshot = |entry: &Entry| {
+        entry.exports.iter().any(|name| options.snapshot.contains(name)) && report.stop_of(entry.name()).is_some()
+    };
     let flag = match (options.reshapes_exports(), last_snapshot) {
         (Some(flag), None) => return Err(Error::NoEntry { flag }),
         _ if options.strict => "--strict",
         (Some(flag), Some(last)) if report.stop_of(last.name()).is_some() => flag,
+        _ if entries.iter().any(is_failed_snapshot) => "--snapshot",
         _ => return Ok(()),
     };
     let first_stop = report.entries.iter().find_map(|entry| Some((entry.name.clone(), entry.stop.clone()?)));

@@ -20,6 +20,8 @@ mod reorder;
 mod report;
 mod run;
 mod state;
+#[expect(dead_code)]
+mod trial;
 
 pub use error::Error;
 pub use options::Options;

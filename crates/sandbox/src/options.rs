@@ -27,7 +27,7 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(value_parser = assignment::<String>))]
     pub rename_func: Vec<(String, String)>,
 
-    /// Bake every entry whole, then remove the entries' exports, except `_start`
+    /// Bake every entry whole, then remove the entries' exports, except `_start` and those that glue code calls
     #[cfg_attr(feature = "clap", arg(long))]
     pub drop_init_func: bool,
 
@@ -103,6 +103,10 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(long = "wasm-bulk-memory", value_name = "BOOL", hide = true))]
     #[cfg_attr(feature = "clap", arg(aliases = ["wasm-simd", "wasm-multi-value", "wasm-multi-memory", "wasm-reference-types"]))]
     pub wizer_features: Vec<bool>,
+
+    /// How bytes are priced.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub model: analysis::cost::Model,
 
     /// Bakes whatever makes start-up faster, even if the module grows.
     #[cfg_attr(feature = "clap", arg(skip))]

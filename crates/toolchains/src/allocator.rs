@@ -1,1 +1,81 @@
-//! The allocators of wasi-libc, Emscripten and Rust.
+//! dlmalloc, the allocator of wasi-libc, Emscripten and Rust.
+//!
+//! [`Allocator`] says where it is in a module, by names and calls. [`Heap`] proves from the bytes of a memory that it
+//! is dlmalloc, and where its blocks are. Nothing is known of any other allocator.
+
+mod heap;
+
+pub use heap::Heap;
+
+use ir::link::Link;
+use ir::{FuncId, Module, SymbolId, demangle};
+use rustc_hash::FxHashSet;
+
+const C_STATE: &str = "_gm_";
+/// The parameters, and the break of Emscripten's `sbrk`.
+const C_OTHER_STATE: [&str; 2] = ["mparams", "sbrk_val"];
+const C_PREFIXES: [&str; 5] = ["", "dl", "__libc_", "emscripten_builtin_", "internal_"];
+const RUST_CRATE: &str = "8dlmalloc8dlmalloc";
+/// These return a block.
+const ALLOCATING: [&str; 5] = ["malloc", "calloc", "realloc", "memalign", "aligned_alloc"];
+const OTHER_OPERATIONS: [&str; 3] = ["free", "posix_memalign", "dispose_chunk"];
+
+pub struct Allocator {
+    /// The objects that say only which addresses are in use, which the languages leave unspecified. Any other object
+    /// that its functions name is the program's, such as `errno` or the counter of a wrapper that was inlined.
+    pub state: Vec<SymbolId>,
+    /// Its operations, and all that they call.
+    pub funcs: FxHashSet<FuncId>,
+    /// The operations that return a block.
+    pub allocating: Vec<FuncId>,
+}
+
+impl Allocator {
+    pub fn of(module: &Module) -> Option<Allocator> {
+        let link = module.link.as_ref()?;
+        let bins = objects(link, |name| name == C_STATE || is_rust_state(name));
+        // A wrapper has an operation's name, but does not touch the bins.
+        let uses_bins = |func: FuncId| {
+            module.bodies[func].code.iter().any(|&op| module.symbol_of(op).is_some_and(|it| bins.contains(&it)))
+        };
+        let (mut pending, mut allocating) = (Vec::new(), Vec::new());
+        for &(ref name, func) in &link.functions {
+            let Some(operation) = operation(name).filter(|_| module.is_defined(func)) else { continue };
+            if name.contains(RUST_CRATE) || uses_bins(func) {
+                pending.push(func);
+                if ALLOCATING.contains(&operation) && module.signature_of(func).results().len() == 1 {
+                    allocating.push(func);
+                }
+            }
+        }
+        if bins.is_empty() || pending.is_empty() {
+            return None;
+        }
+        let mut funcs = FxHashSet::default();
+        while let Some(func) = pending.pop() {
+            if funcs.insert(func) {
+                pending.extend(module.bodies[func].code.iter().filter_map(|op| op.callee()));
+            }
+        }
+        let state = [bins, objects(link, |name| C_OTHER_STATE.contains(&name))].concat();
+        Some(Allocator { state, funcs, allocating })
+    }
+}
+
+fn objects(link: &Link, is_wanted: impl Fn(&str) -> bool) -> Vec<SymbolId> {
+    link.objects().map(|(id, _)| id).filter(|&id| is_wanted(&link.symbols[id].name)).collect()
+}
+
+fn is_rust_state(name: &str) -> bool {
+    name.contains("8DLMALLOC")
+}
+
+/// The operation that a function of this name may be.
+fn operation(name: &str) -> Option<&'static str> {
+    let mut operations = ALLOCATING.into_iter().chain(OTHER_OPERATIONS);
+    if name.contains(RUST_CRATE) {
+        let path = demangle(name);
+        return operations.find(|operation| path.strip_suffix(operation).is_some_and(|owner| owner.ends_with(">::")));
+    }
+    operations.find(|operation| name.strip_suffix(operation).is_some_and(|prefix| C_PREFIXES.contains(&prefix)))
+}

@@ -190,7 +190,7 @@ impl Timeline<'_> {
     ///
     /// An earlier moment leads to all that a later one does, so one search serves all, going backwards.
     fn code_sizes(&self, module: &Module, state_sizes: &[Option<usize>]) -> (Vec<usize>, usize) {
-        let mut reach = self.reach_of_host(module);
+        let mut reach = Reach::of_host(module, &self.knowledge.outlines, self.entries);
         let mut tails = FxHashMap::default();
         let mut sizes = vec![0; self.recording.moments.len()];
         let mut unbaked: Vec<_> = (0..self.entries.len()).collect();
@@ -214,23 +214,6 @@ impl Timeline<'_> {
         }
         unbaked.into_iter().for_each(|entry| reach.add_func(self.entries[entry].func));
         (sizes, optimized(reach.size))
-    }
-
-    /// What stays whatever is baked.
-    fn reach_of_host<'m>(&'m self, module: &'m Module) -> Reach<'m> {
-        let mut reach = Reach::new(module, &self.knowledge.outlines);
-        let is_entry = |name: &String| self.entries.iter().any(|entry| entry.exports.contains(name));
-        for export in &module.exports {
-            match export.item {
-                Item::Func(func) if !is_entry(&export.name) => reach.add_func(func),
-                Item::Table(_) => reach.add_referenced(),
-                _ => {}
-            }
-        }
-        if module.tables.iter().any(|(_, table)| table.source.import().is_some()) {
-            reach.add_referenced();
-        }
-        reach
     }
 }
 

@@ -26,9 +26,8 @@ pub(crate) fn check(module: &Module, options: &Options) -> Result<(), Error> {
 
 pub(crate) fn reshape(module: &mut Module, entries: &[Entry], options: &Options) {
     let is_dropped = |name: &String| {
-        let is_baked = entries.iter().any(|entry| entry.is_snapshot() && entry.exports.contains(name));
-        (options.drops_entries() && is_baked && name != "_start")
-            || options.rename_func.iter().any(|(to, _)| to == name)
+        let is_droppable = entries.iter().any(|entry| entry.is_snapshot() && entry.droppable.contains(name));
+        (options.drops_entries() && is_droppable) || options.rename_func.iter().any(|(to, _)| to == name)
     };
     module.exports.retain_mut(|Export { name, .. }| match options.rename_func.iter().find(|(_, from)| from == name) {
         Some((to, _)) => {

@@ -3,6 +3,7 @@
 use crate::prepare::reach::constant_size;
 use crate::state::value::Value;
 use crate::state::{Image, State};
+use ir::link::Link;
 use ir::*;
 use std::ops::Range;
 
@@ -32,6 +33,13 @@ impl Patch {
         let globals = globals.filter(|&(id, value)| from.globals[id] != value).collect();
         let dropped = to.dropped.difference(&from.dropped).copied().collect();
         (from.tables == to.tables).then_some(Patch { runs, globals, dropped })
+    }
+
+    /// Adds bytes of the first memory, although they may not have changed.
+    pub fn write_again(&mut self, state: &State, ranges: &[Range<usize>]) {
+        for range in ranges {
+            self.runs.push((Link::MEMORY, range.start, state.memories[Link::MEMORY].bytes.read(range.clone())));
+        }
     }
 
     /// The bytes of code and of data that it takes.

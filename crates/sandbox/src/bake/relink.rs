@@ -1,6 +1,5 @@
 //! Brings the link facts up to the moment that is baked.
 
-use crate::lower::dead_bytes;
 use crate::run::recording::{Event, Moment};
 use crate::state::State;
 use crate::state::pages::Pages;
@@ -10,24 +9,48 @@ use analysis::liveness::Liveness;
 use ir::link::{Link, Pin, Pointer};
 use ir::*;
 use std::ops::Range;
+use toolchains::allocator::Heap;
 
 const WORD: usize = 4;
 /// A word up to this is a flag or a state, and no part of an address in the heap.
 const LARGEST_FLAG: u32 = 15;
 
-/// `moments` are those up to the one that is baked. Call this before the module changes.
-pub(crate) fn update(module: &mut Module, initial: &State, moments: &[Moment], is_written_by_code: bool) {
-    let last = moments.last().expect("a moment is baked");
-    let Some((before, after)) =
-        initial.provenance.as_ref().zip(last.state.provenance.as_ref()).filter(|_| !is_written_by_code)
-    else {
+/// What the output's code holds of the values that start-up computed.
+#[derive(Default)]
+pub(crate) struct Held {
+    tags: Vec<u64>,
+    /// Whether there are any, since each may point into the heap or the stack.
+    has_values: bool,
+}
+
+impl Held {
+    /// `moments` are those up to the one that is baked.
+    pub(super) fn by(moments: &[Moment]) -> Held {
+        let mut held = Held::default();
+        for (at, moment) in moments.iter().enumerate() {
+            match &moment.event {
+                Event::Cut(frames) if at + 1 == moments.len() => {
+                    held.tags.extend(frames.iter().flat_map(|frame| &frame.tags));
+                    held.has_values = true;
+                }
+                Event::Cut(_) => {}
+                Event::End(results) => held.has_values |= !results.is_empty(),
+                Event::Replay(..) => held.has_values = true,
+            }
+        }
+        held
+    }
+}
+
+/// Call this before the module changes. `heap` is that of `state`.
+pub(crate) fn update(module: &mut Module, initial: &State, state: &State, heap: Option<&Heap>, held: Held) {
+    let Some((before, after)) = initial.provenance.as_ref().zip(state.provenance.as_ref()) else {
         return pin_all_that_is_live(module);
     };
-    let has_allocator = !dead_bytes::releases(module).is_empty();
     let Some(link) = &mut module.link else { return };
     let change = Change {
         tags: [&before.tags, &after.tags],
-        bytes: [&initial.memories[Link::MEMORY].bytes, &last.state.memories[Link::MEMORY].bytes],
+        bytes: [&initial.memories[Link::MEMORY].bytes, &state.memories[Link::MEMORY].bytes],
     };
     let (decoder, changed) = (Decoder::new(link), change.ranges());
     let mut pointers: Vec<_> =
@@ -46,17 +69,16 @@ pub(crate) fn update(module: &mut Module, initial: &State, moments: &[Moment], i
     pointers.sort_unstable();
     pointers.dedup();
 
-    let stack_top = link.stack_pointer.map_or(0, |global| initial.globals[global].u64());
-    let has_fixed_addresses = !has_allocator || change.reaches_below_heap(link, stack_top, &changed);
-    let holds_heap = has_fixed_addresses || initial.globals != last.state.globals || leaves_values(moments);
-    let pinned = pinned(after, last, &decoder, holds_heap);
+    let holds_heap =
+        held.has_values || initial.globals != state.globals || change.reaches_fixed_addresses(link, heap, &changed);
+    let pinned = pinned(after, &held, &decoder, holds_heap);
     link.pointers = pointers;
     written.into_iter().for_each(|object| link.set_read_only(object, false));
     pinned.into_iter().for_each(|symbol| link.pin(symbol, Pin::StartUp));
 }
 
 /// Without provenance, any address that start-up could take may be anywhere, and any such object may be written.
-fn pin_all_that_is_live(module: &mut Module) {
+pub(super) fn pin_all_that_is_live(module: &mut Module) {
     let Some(liveness) = module.link.is_some().then(|| Liveness::of(module)) else { return };
     let symbols = module.link.iter_mut().flat_map(|link| link.symbols.iter_mut().enumerate());
     for (index, symbol) in symbols {
@@ -66,19 +88,9 @@ fn pin_all_that_is_live(module: &mut Module) {
     }
 }
 
-/// Whether the output's code holds numbers that start-up computed, which may point into the heap or the stack.
-fn leaves_values(moments: &[Moment]) -> bool {
-    moments.iter().enumerate().any(|(at, moment)| match &moment.event {
-        Event::Cut(_) => at + 1 == moments.len(),
-        Event::End(results) => !results.is_empty(),
-        Event::Replay(..) => true,
-    })
-}
-
 /// The symbols that are held outside memory, or in disguise.
-fn pinned(provenance: &Provenance, moment: &Moment, decoder: &Decoder, holds_heap: bool) -> Vec<SymbolId> {
-    let frames = if let Event::Cut(frames) = &moment.event { &frames[..] } else { &[] };
-    let tags = provenance.pinned.iter().chain(&provenance.globals).chain(frames.iter().flat_map(|frame| &frame.tags));
+fn pinned(provenance: &Provenance, held: &Held, decoder: &Decoder, holds_heap: bool) -> Vec<SymbolId> {
+    let tags = provenance.pinned.iter().chain(&provenance.globals).chain(&held.tags);
     let mut symbols = Vec::from_iter(holds_heap.then(Link::heap));
     for tag in tags.map(|tag| tag.to_le_bytes()) {
         symbols.extend(fragments(&tag).flat_map(|range| decoder.decode(&tag[range], None).0));
@@ -117,9 +129,9 @@ impl Change<'_> {
     }
 
     /// Whether start-up left anything at an address that neither the linker nor the allocator gave out.
-    fn reaches_below_heap(&self, link: &Link, stack_top: u64, changed: &[Range<u64>]) -> bool {
-        let mut gaps = link.gaps();
-        gaps.last_mut().into_iter().for_each(|heap| heap.end = heap.start.max(stack_top));
+    fn reaches_fixed_addresses(&self, link: &Link, heap: Option<&Heap>, changed: &[Range<u64>]) -> bool {
+        let objects = link.objects().map(|(_, object)| &object.extent);
+        let gaps = link::complement(objects.chain(heap.iter().flat_map(|heap| &heap.segments)).cloned().collect());
         gaps.iter().any(|gap| overlapping(changed, gap).any(|part| self.differs(part)))
     }
 

@@ -12,7 +12,7 @@ pub(super) fn add(module: &mut Module, frames: &[Arc<Frame>]) -> Option<FuncId> 
 
 /// With a `callee`, the frame was in the call at its site, and `callee` finishes that call.
 fn add_frame(module: &mut Module, Frame { func, site, values, .. }: &Frame, callee: Option<FuncId>) -> FuncId {
-    let mut body = Body { settled: Default::default(), ..module.bodies[*func].clone() };
+    let mut body = module.bodies[*func].clone();
     let source = std::mem::take(&mut body.code);
     let (locals, stack) = values.split_at(site.locals.len());
     for (&local, &value) in site.locals.iter().zip(locals).filter(|(_, value)| **value != Value::NULL) {

@@ -8,7 +8,7 @@ use ir::*;
 pub(super) const SEGMENT_OVERHEAD: usize = 7;
 
 /// `old` is the module's initial state until now. What has not changed keeps its form.
-pub(super) fn write(module: &mut Module, old: &State, new: &State, max_segments: usize) {
+pub(crate) fn write(module: &mut Module, old: &State, new: &State, max_segments: usize) {
     for (id, global) in module.globals.iter_mut().filter(|&(id, _)| old.globals[id] != new.globals[id]) {
         global.source = Source::Own(new.globals[id].to_expr(global.ty.content_type));
     }

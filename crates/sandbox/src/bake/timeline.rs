@@ -1,10 +1,12 @@
 //! Rewrites the module so that it begins at a moment of the run.
 
 use super::patch::Patch;
+use super::relink::Held;
 use super::residual::copy_name;
+use super::scrub::{leave_stack_free, scrub};
 use super::{relink, residual, snapshot};
 use crate::options::Options;
-use crate::prepare::entries::Entry;
+use crate::prepare::entries::{Entry, precedes_host};
 use crate::prepare::knowledge::Knowledge;
 use crate::run::recording::{Event, Moment, Nesting, Recording};
 use crate::state::State;
@@ -26,12 +28,6 @@ impl Timeline<'_> {
         self.knowledge.shared.is_some() && self.entries[entry].is_start_function()
     }
 
-    /// Whether the host gets no chance to set a global before this entry, because it or a later one is a start
-    /// function or a snapshot.
-    fn precedes_host(&self, entry: usize) -> bool {
-        self.entries[entry..].iter().any(|entry| entry.is_snapshot() || entry.is_start_function())
-    }
-
     /// Whether code has to write the state of this moment. Other instances must not reset a shared memory.
     pub(super) fn is_written_by_code(&self, moment: usize) -> bool {
         self.knowledge.shared.is_some() || self.recording.pinned.is_some_and(|pinned| pinned < moment)
@@ -45,7 +41,7 @@ impl Timeline<'_> {
             found.map_or(&self.knowledge.initial, |(at, _)| &self.recording.moments[at].state)
         };
         let mut state = state_of(baked().next_back()).clone();
-        let before_host = state_of(baked().rfind(|(_, moment)| self.precedes_host(moment.entry)));
+        let before_host = state_of(baked().rfind(|(_, moment)| precedes_host(self.entries, moment.entry)));
         self.knowledge.host_settable.iter().for_each(|&global| state.globals[global] = before_host.globals[global]);
         for (image, grown) in state.memories.iter_mut().zip(&self.recording.moments[last].state.memories) {
             image.size = grown.size;
@@ -62,22 +58,27 @@ impl Timeline<'_> {
             patch = Patch::between(previous.map_or(&self.knowledge.initial, |moment| &moment.state), &moment.state)?;
         }
         // The host may have set these since instantiation, and the entry would have overwritten them.
-        if !self.precedes_host(moment.entry) {
+        if !precedes_host(self.entries, moment.entry) {
             patch.globals.retain(|(global, _)| self.knowledge.host_settable.binary_search(global).is_err());
             patch.globals.extend(moment.overwritten.iter().map(|&global| (global, moment.state.globals[global])));
+            patch.write_again(&moment.state, &moment.overwritten_bytes);
         }
         Some(patch)
     }
 
     /// Bakes everything up to the moment `last`, which [`Self::choose`] picked.
     pub fn bake(&self, module: &mut Module, last: usize) {
-        relink::update(
-            module,
-            &self.knowledge.initial,
-            &self.recording.moments[..=last],
-            self.is_written_by_code(last),
-        );
-        snapshot::write(module, &self.knowledge.initial, &self.initial_state(last), self.options.segment_limit());
+        let mut state = self.initial_state(last);
+        let (initial, moments) = (&self.knowledge.initial, &self.recording.moments[..=last]);
+        if self.is_written_by_code(last) {
+            relink::pin_all_that_is_live(module);
+        } else {
+            let frames = if let Event::Cut(frames) = &moments[last].event { &frames[..] } else { &[] };
+            let scrubbed = scrub(module, initial, &mut state, leave_stack_free(module, frames));
+            let relinked = State { globals: moments[last].state.globals.clone(), ..state.clone() };
+            relink::update(module, initial, &relinked, scrubbed.heap.as_ref(), Held::by(moments));
+        }
+        snapshot::write(module, initial, &state, self.options.segment_limit());
         let mut code = Code::default();
         for (at, moment) in self.recording.moments[..=last].iter().enumerate() {
             if (matches!(moment.event, Event::Cut(_)) && at != last) || self.stays_as_code(moment.entry) {

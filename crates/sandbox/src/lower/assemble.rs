@@ -20,12 +20,11 @@ impl Lowering<'_> {
             page_size_log2: memory.ty.page_size_log2,
             ..plain
         };
-        let memories = &self.module.memories;
-        let own = (0..memories.id_limit()).map(|index| memories.get(MemoryId::new(index)).map_or(plain, like));
-        let shadow =
-            memories.iter().find(|&(id, _)| self.knowledge.tracks(id)).map_or(plain, |(_, memory)| like(memory));
-        let tags = self.extras.map_or(plain, |_| like(&memories[link::Link::MEMORY]));
-        own.chain([plain, shadow, tags, plain]).collect()
+        let mut types = vec![plain; self.layout.entered.index() + 1];
+        for (id, memory) in self.module.memories.iter() {
+            self.companions(id).chain([id]).for_each(|copy| types[copy] = like(memory));
+        }
+        types
     }
 
     /// For each of the copy's tables, whether its indices have 64 bits. They all hold functions.

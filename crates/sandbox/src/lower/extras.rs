@@ -1,10 +1,11 @@
 //! What the copy has in order to follow addresses, if the module has link facts.
 
-use crate::state::provenance::followed;
+use crate::state::provenance::{followed, statics};
 use ir::*;
+use std::ops::Range;
 
 /// The tags of this many arguments or results are passed on. Those of any more are pinned.
-pub(super) const REGISTERS: usize = 12;
+pub(crate) const REGISTERS: usize = 12;
 /// The copy runs about this many times the instructions of the module.
 const SLOWDOWN: u64 = 3;
 
@@ -16,6 +17,8 @@ pub(crate) struct Extras {
     /// Takes a tag.
     pub pin: FuncId,
     pub stack_pointer: Option<GlobalId>,
+    /// Where the objects begin and end.
+    pub statics: (u64, u64),
     first_global: usize,
     own_globals: usize,
 }
@@ -24,7 +27,8 @@ impl Extras {
     pub fn new(module: &Module, tags: MemoryId, pin: FuncId, first_global: GlobalId) -> Option<Extras> {
         let link = followed(module)?;
         let (first_global, own_globals) = (first_global.index(), module.globals.id_limit());
-        Some(Extras { tags, pin, stack_pointer: link.stack_pointer, first_global, own_globals })
+        let Range { start, end } = statics(link);
+        Some(Extras { tags, pin, statics: (start, end), stack_pointer: link.stack_pointer, first_global, own_globals })
     }
 
     /// The fuel that the copy needs for each unit that the module would.
@@ -41,7 +45,7 @@ impl Extras {
         GlobalId::new(self.first_global)
     }
 
-    pub(super) fn register(&self, index: usize) -> GlobalId {
+    pub fn register(&self, index: usize) -> GlobalId {
         GlobalId::new(self.first_global + 1 + index)
     }
 

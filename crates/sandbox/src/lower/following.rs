@@ -1,6 +1,5 @@
 //! Weaves the code that [follows addresses](crate::state::tags) into a function. Without link facts there is none.
 
-use super::dead_bytes;
 use super::decode::{Atomic, Decoded};
 use super::rewriter::Rewriter;
 use super::shadow::Shadow;
@@ -19,10 +18,6 @@ impl Rewriter<'_> {
             Op::Store(Access { ty: Ty::I32, bytes: 1, signed: false }, MemArg::new(self.shared.layout.entered, 0, 0));
         self.emit([Op::i32(self.func.0 as i32), Op::i32(1), mark]);
         self.shadow = Some(Shadow::enter(module, self.func, extras, &mut self.out));
-        if let Some(&(_, release)) = self.shared.releases.iter().find(|(func, _)| *func == self.func) {
-            let (ty, params) = (self.index_ty(), module.signature_of(self.func).params().len() as u32);
-            dead_bytes::clear_released(&mut self.out, ty, params, release, extras);
-        }
     }
 
     #[inline]
@@ -53,9 +48,18 @@ impl Rewriter<'_> {
         if let Op::GlobalSet(global) = op
             && extras.stack_pointer == Some(global)
         {
-            let ty = self.index_ty();
-            dead_bytes::note_depth(&mut self.out, ty, global, extras);
+            self.note_depth(global, extras.deepest());
         }
+    }
+
+    /// Follows each write to the stack pointer.
+    fn note_depth(&mut self, stack_pointer: GlobalId, deepest: GlobalId) {
+        use Op::*;
+        let (ty, depth) = (self.index_ty(), self.out.add_local(ValType::I64));
+        self.emit([GlobalGet(stack_pointer)]);
+        self.out.code.extend((ty == Ty::I32).then_some(Unary(ty, UnOp::ExtendU)));
+        self.emit([Const(Ty::I64, -1), Binary(Ty::I64, BinOp::Xor), LocalTee(depth), GlobalGet(deepest)]);
+        self.emit([LocalGet(depth), GlobalGet(deepest), Binary(Ty::I64, BinOp::GtU), Select(None), GlobalSet(deepest)]);
     }
 
     pub(super) fn end_following(&mut self) {

@@ -63,7 +63,12 @@ pub(crate) struct Layout {
     /// The ids of the functions on the stack, a word each from address 4.
     pub chain: MemoryId,
     /// [`Image::known`](crate::state::Image::known) of the one memory that has it.
-    pub shadow: MemoryId,
+    pub known: MemoryId,
+    /// Marks the [bytes that the host can set](crate::prepare::host_bytes), until start-up writes them.
+    pub hosts: MemoryId,
+    /// These mark the bytes of the first memory that have been read and written, where footprints are taken.
+    pub reads: MemoryId,
+    pub writes: MemoryId,
     /// The [tags](crate::state::tags) of the linker's memory.
     pub tags: MemoryId,
     /// With link facts, a byte for each function, which is set once it has been entered.
@@ -87,9 +92,12 @@ impl Layout {
             first_func: module.funcs.id_limit() as u32,
             all_funcs: TableId::new(module.tables.id_limit()),
             chain: MemoryId::new(memories),
-            shadow: MemoryId::new(memories + 1),
-            tags: MemoryId::new(memories + 2),
-            entered: MemoryId::new(memories + 3),
+            known: MemoryId::new(memories + 1),
+            hosts: MemoryId::new(memories + 2),
+            reads: MemoryId::new(memories + 3),
+            writes: MemoryId::new(memories + 4),
+            tags: MemoryId::new(memories + 5),
+            entered: MemoryId::new(memories + 6),
             chain_top: GlobalId::new(globals),
             thrown: GlobalId::new(globals + 1),
             trace_next: GlobalId::new(globals + 2),

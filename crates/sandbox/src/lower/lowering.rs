@@ -1,15 +1,39 @@
 //! What the copy consists of, and which of the module's ops it cannot run.
 
-use super::dead_bytes::{self, Release};
-use super::decode::{Decoded, decode};
+use super::decode::{Decoded, Span, decode};
 use super::extras::Extras;
 use super::layout::{Layout, lowered};
 use crate::cause::Cause;
 use crate::prepare::imports::Imports;
 use crate::prepare::knowledge::Knowledge;
 use crate::prepare::reach::Reach;
+use ir::link::Link;
 use ir::*;
 use rustc_hash::FxHashMap;
+
+/// What a run observes besides its state.
+#[derive(Clone, Default)]
+pub(crate) struct Watch {
+    /// These tell the machine when they are entered.
+    pub funcs: Vec<FuncId>,
+    /// Whether the bytes that are read and written are marked.
+    pub takes_footprints: bool,
+}
+
+impl Watch {
+    pub fn calls_of(func: Option<FuncId>) -> Watch {
+        Watch { funcs: Vec::from_iter(func), takes_footprints: false }
+    }
+}
+
+/// The memories that hold a mark for each byte of one of the module's.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Marks {
+    pub known: Option<MemoryId>,
+    pub hosts: Option<MemoryId>,
+    pub reads: Option<MemoryId>,
+    pub writes: Option<MemoryId>,
+}
 
 /// What the rewriting of every function shares.
 pub(crate) struct Lowering<'a> {
@@ -19,16 +43,14 @@ pub(crate) struct Lowering<'a> {
     pub layout: Layout,
     /// What it takes to follow addresses, if the module has link facts.
     pub extras: Option<Extras>,
-    /// The functions that free memory.
-    pub(super) releases: Vec<(FuncId, Release)>,
+
     /// Indexed by [`OpaqueId`].
     pub decoded: Vec<Decoded>,
     /// The functions in the copy, sorted.
     pub funcs: Vec<FuncId>,
     /// About how many bytes they take.
     pub code_size: usize,
-    /// A function that tells the machine when it is entered.
-    pub(super) watched: Option<FuncId>,
+    pub watch: Watch,
     /// For each type, whether a function of another type looks the same once references are numbers.
     pub(super) is_ambiguous: Vec<bool>,
     pub(super) has_exceptions: bool,
@@ -41,7 +63,7 @@ impl<'a> Lowering<'a> {
         knowledge: &'a Knowledge,
         imports: &'a Imports,
         roots: &[FuncId],
-        watched: Option<FuncId>,
+        watch: Watch,
     ) -> Self {
         let mut reach = Reach::new(module, &knowledge.outlines);
         roots.iter().for_each(|&root| reach.add_func(root));
@@ -53,10 +75,10 @@ impl<'a> Lowering<'a> {
             imports,
             layout,
             extras: Extras::new(module, layout.tags, layout.pin(), layout.is_written(knowledge.host_settable.len())),
-            releases: dead_bytes::releases(module),
+
             decoded: module.opaques.iter().map(decode).collect(),
             code_size: reach.size,
-            watched,
+            watch,
             is_ambiguous: ambiguous_types(module, &funcs),
             has_exceptions: module.features.0.intersects(Features::EXCEPTIONS | Features::LEGACY_EXCEPTIONS),
             indices: ItemMap::default(),
@@ -64,6 +86,40 @@ impl<'a> Lowering<'a> {
         };
         lowering.indices = lowering.number_items();
         lowering
+    }
+
+    #[inline]
+    pub fn marks(&self, memory: MemoryId) -> Marks {
+        let (layout, is_first) = (self.layout, memory == Link::MEMORY);
+        let has_footprints = is_first && self.watch.takes_footprints;
+        Marks {
+            known: self.knowledge.tracks(memory).then_some(layout.known),
+            hosts: (is_first && !self.knowledge.host_bytes.is_empty()).then_some(layout.hosts),
+            reads: has_footprints.then_some(layout.reads),
+            writes: has_footprints.then_some(layout.writes),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_marked(&self, memory: MemoryId) -> bool {
+        self.marks(memory) != Marks::default()
+    }
+
+    /// The memories that are as large as `memory`, and say something of each of its bytes.
+    pub fn companions(&self, memory: MemoryId) -> impl Iterator<Item = MemoryId> + use<> {
+        let Marks { known, hosts, reads, writes } = self.marks(memory);
+        [known, hosts, reads, writes, self.extras.map(|extras| extras.tags)].into_iter().flatten()
+    }
+
+    /// The bytes that a load or store reaches from its address.
+    pub fn span(&self, op: Op) -> Option<Span> {
+        match op {
+            Op::Load(access, at) | Op::Store(access, at) => {
+                Some(Span { memory: at.memory(), offset: at.offset.into(), bytes: access.bytes })
+            }
+            Op::Opaque(id) if let Decoded::Access(span) = self.decoded[id] => Some(span),
+            _ => None,
+        }
     }
 
     /// Why `op` can never run at build time.

@@ -4,7 +4,7 @@
 //! facts it also carries a tag beside each value ([`shadow`]), since the words that start-up writes have no relocations.
 
 mod assemble;
-pub(crate) mod dead_bytes;
+
 pub(crate) mod decode;
 mod exceptions;
 pub(crate) mod extras;
@@ -17,8 +17,6 @@ mod rewriter;
 mod shadow;
 pub(crate) mod sites;
 
-use crate::prepare::imports::Imports;
-use crate::prepare::knowledge::Knowledge;
 use ir::*;
 use lowering::Lowering;
 use rayon::prelude::*;
@@ -36,14 +34,7 @@ pub(crate) struct Lowered<'a> {
 }
 
 impl<'a> Lowered<'a> {
-    pub fn new(
-        module: &'a Module,
-        knowledge: &'a Knowledge,
-        imports: &'a Imports,
-        roots: &[FuncId],
-        watched: Option<FuncId>,
-    ) -> Self {
-        let lowering = Lowering::new(module, knowledge, imports, roots, watched);
+    pub fn new(lowering: Lowering<'a>) -> Self {
         Lowered { bodies: vec![Vec::new(); lowering.funcs.len()], lowering, sites: FxHashMap::default() }
     }
 

@@ -1,9 +1,8 @@
 //! Rewrites each op so that wasmi can run it, or so that it stops at what the build cannot know.
 
-use super::decode::{Atomic, Decoded, Span, TableOp};
+use super::decode::{Atomic, Decoded, TableOp};
 use super::layout::{Request, WRITTEN};
 use super::rewriter::{I32, Rewriter};
-use crate::prepare::reach::is_call;
 use crate::state::value::Value;
 use ir::*;
 
@@ -11,25 +10,24 @@ impl Rewriter<'_> {
     #[inline]
     pub(super) fn op(&mut self, at: u32, op: Op) {
         use Op::*;
-        let (module, knowledge) = (self.shared.module, self.shared.knowledge);
+        let module = self.shared.module;
         let index_ty = |memory: MemoryId| ValType::from(module.memories[memory].index_ty());
         match op {
             LocalGet(_) | LocalSet(_) | LocalTee(_) | Const(..) | Address(..) | Unary(..) | Binary(..) => {
                 self.out.code.push(op)
             }
             _ if self.shared.obstacle(op).is_some() => self.stop(at),
-            Load(access, to) | Store(access, to) if knowledge.tracks(to.memory()) => {
-                let span = Span { memory: to.memory(), offset: to.offset.into(), bytes: access.bytes };
-                let is_store = matches!(op, Store(..));
-                self.tracked_access(at, op, span, is_store.then_some(access.ty.into()), is_store)
+            Load(_, to) if self.shared.is_marked(to.memory()) => self.marked_access(at, op, None, false),
+            Store(access, to) if self.shared.is_marked(to.memory()) => {
+                self.marked_access(at, op, Some(access.ty.into()), true)
             }
             GlobalGet(global) | GlobalSet(global) => self.global(at, op, global),
             MemorySize(memory) => self.ask(Request::Op(at), &[], &[index_ty(memory)]),
             MemoryGrow(memory) => self.ask(Request::Op(at), &[index_ty(memory)], &[index_ty(memory)]),
-            MemoryFill(memory) if knowledge.tracks(memory) => {
+            MemoryFill(memory) if self.shared.is_marked(memory) => {
                 self.checked(at, op, &[index_ty(memory), I32, index_ty(memory)])
             }
-            MemoryCopy(to, from) if knowledge.tracks(to) || knowledge.tracks(from) => {
+            MemoryCopy(to, from) if self.shared.is_marked(to) || self.shared.is_marked(from) => {
                 self.checked(at, op, &[index_ty(to), index_ty(from), narrower(index_ty(to), index_ty(from))])
             }
             MemoryInit(_, memory) => self.ask(Request::Op(at), &[index_ty(memory), I32, I32], &[]),
@@ -46,7 +44,7 @@ impl Rewriter<'_> {
                 self.emit([LocalGet(reference), LocalGet(reference), BrIf(label), Drop]);
             }
             Opaque(id) => self.opaque(at, id),
-            _ if is_call(op) => self.call(at, op),
+            _ if op.is_call() => self.call(at, op),
             _ => self.control(at, op),
         }
     }
@@ -94,20 +92,29 @@ impl Rewriter<'_> {
         }
     }
 
-    /// A store marks its bytes in the shadow memory, and a load stops unless all of its bytes are marked.
-    fn tracked_access(&mut self, at: u32, op: Op, span: Span, value: Option<ValType>, is_store: bool) {
+    /// A store sets the marks of its bytes. A load asks the machine if one of its bytes is not the module's own.
+    fn marked_access(&mut self, at: u32, op: Op, value: Option<ValType>, is_store: bool) {
+        const SET: i64 = -1;
+        let span = self.shared.span(op).expect("the op is a load or a store");
+        let marks = self.shared.marks(span.memory);
         let address_ty = self.shared.module.memories[span.memory].index_ty().into();
         let operands = self.spill(&[address_ty].into_iter().chain(value).collect::<Vec<_>>());
-        let (address, marked) = (Op::LocalGet(operands[0]), Op::Const(Ty::I64, -1));
-        let bytes = span.bytes.min(8);
-        for offset in (span.offset..span.offset + u64::from(span.bytes)).step_by(8) {
-            let Ok(offset) = u32::try_from(offset) else { return self.stop(at) };
-            let marks = MemArg::new(self.shared.layout.shadow, offset, 0);
-            if is_store {
-                self.emit([address, marked, Op::Store(Access { ty: Ty::I64, bytes, signed: false }, marks)]);
-            } else {
-                self.emit([address, Op::Load(Access { ty: Ty::I64, bytes, signed: bytes < 8 }, marks)]);
-                self.emit([marked, Op::Binary(Ty::I64, BinOp::Ne)]);
+        let (address, bytes) = (Op::LocalGet(operands[0]), span.bytes.min(8));
+        let (to_write, to_expect) = match is_store {
+            true => ([(marks.known, SET), (marks.hosts, 0), (marks.writes, SET)], [(None, 0); 2]),
+            false => ([(marks.reads, SET), (None, 0), (None, 0)], [(marks.known, SET), (marks.hosts, 0)]),
+        };
+        for part in (0..u64::from(span.bytes)).step_by(8) {
+            let Ok(offset) = u32::try_from(span.offset.saturating_add(part)) else { return self.stop(at) };
+            for (memory, mark) in to_write {
+                let Some(memory) = memory else { continue };
+                let store = Op::Store(Access { ty: Ty::I64, bytes, signed: false }, MemArg::new(memory, offset, 0));
+                self.emit([address, Op::Const(Ty::I64, mark), store]);
+            }
+            for (memory, mark) in to_expect {
+                let Some(memory) = memory else { continue };
+                let load = Op::Load(Access { ty: Ty::I64, bytes, signed: bytes < 8 }, MemArg::new(memory, offset, 0));
+                self.emit([address, load, Op::Const(Ty::I64, mark), Op::Binary(Ty::I64, BinOp::Ne)]);
                 self.when(|this| this.show(Request::Op(at), &operands[..1]));
             }
         }
@@ -122,13 +129,14 @@ impl Rewriter<'_> {
     fn opaque(&mut self, at: u32, id: OpaqueId) {
         let (opaque, request) = (&self.shared.module.opaques[id], Request::Op(at));
         match self.shared.decoded[id] {
-            Decoded::Access(span) if self.shared.knowledge.tracks(span.memory) => match u32::try_from(span.offset) {
-                Ok(_) => {
-                    let vector = (opaque.pops > 1).then_some(ValType::V128);
-                    self.tracked_access(at, Op::Opaque(id), span, vector, opaque.pushes == 0)
+            Decoded::Access(span) if self.shared.is_marked(span.memory) => {
+                // The IR keeps a scalar store opaque only for an offset that stops here.
+                let vector = (opaque.pops > 1).then_some(ValType::V128);
+                match u32::try_from(span.offset) {
+                    Ok(_) => self.marked_access(at, Op::Opaque(id), vector, opaque.pushes == 0),
+                    Err(_) => self.stop(at),
                 }
-                Err(_) => self.stop(at),
-            },
+            }
             Decoded::Arithmetic | Decoded::Access(_) => self.emit([Op::Opaque(id)]),
             Decoded::Atomic(atomic, span) => {
                 let address = self.shared.module.memories[span.memory].index_ty().into();

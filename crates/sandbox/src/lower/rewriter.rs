@@ -151,7 +151,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn code(&mut self, sites: &[Arc<Site>]) {
-        if self.shared.watched == Some(self.func) {
+        if self.shared.watch.funcs.contains(&self.func) {
             self.show(Request::Enter, &[]);
         }
         let is_traced = self.out.add_local(I32);

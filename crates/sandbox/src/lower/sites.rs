@@ -1,6 +1,5 @@
 //! The places in a function at which a run can be cut.
 
-use crate::prepare::reach::is_call;
 use ir::*;
 
 /// A position outside loops and handlers, at which no enclosing scope holds operands.
@@ -33,7 +32,7 @@ pub(crate) fn find(module: &Module, func: FuncId, may_stop: impl Fn(Op) -> bool)
     let mut follows_work = false;
     for (at, &op) in body.code.iter().enumerate() {
         let (floor, is_cuttable) = scopes[scopes.len() - 1];
-        let is_work = is_call(op) || matches!(op, Op::Loop(_)) || may_stop(op);
+        let is_work = op.is_call() || matches!(op, Op::Loop(_)) || may_stop(op);
         let is_reached = at > 0 && !body.code[at - 1].is_terminator();
         if is_cuttable && (is_work || (follows_work && stack.is_empty() && is_reached)) {
             sites.extend(stack.iter().copied().collect::<Option<_>>().map(|stack| Site {

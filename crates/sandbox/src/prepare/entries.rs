@@ -4,13 +4,7 @@ use super::glue;
 use crate::error::Error;
 use crate::options::Options;
 use ir::*;
-use toolchains::entries::exported_func;
-
-const CONSTRUCTORS: &str = "__wasm_call_ctors";
-const COMMAND: &str = "_start";
-pub(crate) const BINDGEN_START: &str = "__wbindgen_start";
-const WELL_KNOWN: [&str; 3] = ["_initialize", CONSTRUCTORS, BINDGEN_START];
-const WIZER: [&str; 2] = ["wizer.initialize", "wizer-initialize"];
+use toolchains::entries::{CALLED_BY_GLUE, COMMAND, CONSTRUCTORS, REACTOR, WELL_KNOWN, WIZER, exported_func, is_wasi};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
@@ -18,6 +12,10 @@ pub(crate) struct Entry {
     /// The exports by which the host may run it. The start function has none.
     pub exports: Vec<String>,
     pub role: Role,
+    /// A flag or a component says that the host calls it first, so nothing has to be guessed from its name.
+    pub is_promised: bool,
+    /// The exports that `--drop-init-func` removes.
+    pub droppable: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +29,10 @@ pub(crate) enum Role {
 }
 
 impl Entry {
+    fn new(func: FuncId) -> Entry {
+        Entry { func, exports: Vec::new(), role: Role::Init, is_promised: false, droppable: Vec::new() }
+    }
+
     pub fn is_snapshot(&self) -> bool {
         self.role == Role::Snapshot
     }
@@ -73,21 +75,26 @@ pub(crate) fn find(module: &Module, options: &Options) -> Result<Vec<Entry>, Err
         is_named(name) || options.only_exports.as_ref().is_none_or(|only| only.iter().any(|n| n == name))
     });
 
-    let start = module.start.map(|func| Entry { func, exports: Vec::new(), role: Role::Init });
+    let start = module.start.map(Entry::new);
     let mut exported: Vec<Entry> = Vec::new();
     for name in names {
         let func = exported_func(module, name).filter(|&func| module.signature_of(func).params().is_empty());
         let Some(func) = func else { continue };
         let position = exported.iter().position(|entry| entry.func == func).unwrap_or_else(|| {
-            exported.push(Entry { func, exports: Vec::new(), role: Role::Init });
+            exported.push(Entry::new(func));
             exported.len() - 1
         });
         let entry = &mut exported[position];
         if is_snapshot(name) || (options.reshapes_exports().is_some() && name != COMMAND) {
             entry.role = Role::Snapshot;
         }
+        entry.is_promised |= is_named(name) || options.only_exports.is_some();
         if !entry.exports.iter().any(|known| known == name) {
             entry.exports.push(name.into());
+            let is_called_by_glue = CALLED_BY_GLUE.contains(&name) || minified.as_deref() == Some(name);
+            if name != COMMAND && (is_snapshot(name) || !is_called_by_glue) {
+                entry.droppable.push(name.into());
+            }
         }
     }
     Ok(start.into_iter().chain(exported).collect())
@@ -97,26 +104,16 @@ pub(crate) fn find(module: &Module, options: &Options) -> Result<Vec<Entry>, Err
 /// always begins with `_initialize`.
 fn may_be_skipped(module: &Module, name: &str, has_snapshot: bool) -> bool {
     let has = |name| exported_func(module, name).is_some();
-    has(COMMAND) && (name == CONSTRUCTORS || (name == "_initialize" && !has_snapshot && !WIZER.into_iter().any(has)))
+    has(COMMAND) && (name == CONSTRUCTORS || (name == REACTOR && !has_snapshot && !WIZER.into_iter().any(has)))
 }
 
 /// Whether the host of this module has nothing to do but call `_start`.
 fn is_plain_command(module: &Module) -> bool {
-    let is_wasi = |import: &Import| import.module.starts_with("wasi_") || import.module.starts_with("wasi:");
-    module.funcs.iter().any(|(_, func)| func.import.as_ref().is_some_and(is_wasi))
+    module.funcs.iter().any(|(_, func)| func.import.as_ref().is_some_and(|import| is_wasi(&import.module)))
         && module.exports.iter().all(|export| export.name == COMMAND || !matches!(export.item, Item::Func(_)))
 }
 
-/// Asyncify leaves an export and later calls it again, which a residual does not allow.
-pub(crate) fn is_asyncified(module: &Module) -> bool {
-    let starts_unwinding = |func: FuncId| {
-        matches!(
-            module.bodies[func].code[..],
-            [Op::Const(Ty::I32, 1), Op::GlobalSet(_), Op::LocalGet(Local(0)), Op::GlobalSet(_), ..]
-        )
-    };
-    // Emscripten may have minified the name.
-    module.exports.iter().any(|export| {
-        export.name.starts_with("asyncify_") || matches!(export.item, Item::Func(func) if starts_unwinding(func))
-    })
+/// Whether the host has no turn before the entry at `position`: it or a later one is a start function or a snapshot.
+pub(crate) fn precedes_host(entries: &[Entry], position: usize) -> bool {
+    entries[position..].iter().any(|entry| entry.is_snapshot() || entry.is_start_function())
 }

@@ -4,6 +4,7 @@ use super::entries::Entry;
 use super::reach::Outlines;
 use ir::*;
 use rustc_hash::FxHashMap;
+use toolchains::entries::STACK_POINTER;
 
 /// The mutable globals that are exported or set from an export's parameter, the stack pointer aside.
 pub(crate) fn settable(module: &Module, outlines: &Outlines, entries: &[Entry]) -> Vec<GlobalId> {
@@ -24,11 +25,10 @@ pub(crate) fn settable(module: &Module, outlines: &Outlines, entries: &[Entry]) 
 }
 
 /// The global that has the linker's name for it, or else one from which a function takes a frame and gives it back.
-fn stack_pointer(module: &Module) -> Option<GlobalId> {
-    const NAME: &str = "__stack_pointer";
+pub(super) fn stack_pointer(module: &Module) -> Option<GlobalId> {
     const PROLOGUE: usize = 8;
-    let exported = module.export(NAME);
-    let is_named = |item| exported == Some(item) || module.names.get(&item).is_some_and(|name| name == NAME);
+    let exported = module.export(STACK_POINTER);
+    let is_named = |item| exported == Some(item) || module.names.get(&item).is_some_and(|name| name == STACK_POINTER);
     let frame_source = |code: &[Op]| match *code {
         [Op::GlobalGet(global), Op::Const(_, size), Op::Binary(_, BinOp::Sub), ref rest @ ..] if size % 16 == 0 => {
             let mut sets = rest.iter().enumerate().filter(|(_, op)| **op == Op::GlobalSet(global));
@@ -38,7 +38,8 @@ fn stack_pointer(module: &Module) -> Option<GlobalId> {
     };
     let mut prologues = module.bodies.iter().flat_map(|body| (0..PROLOGUE).filter_map(|at| body.code.get(at..)));
     let named = module.globals.ids().iter().copied().find(|&id| is_named(Item::Global(id)));
-    named.or_else(|| prologues.find_map(frame_source))
+    let linked = module.link.as_ref().and_then(|link| link.stack_pointer);
+    linked.or(named).or_else(|| prologues.find_map(frame_source))
 }
 
 /// Follows the parameters of exports through locals, calls and globals, but not through memory.

@@ -5,7 +5,7 @@ use crate::options::Options;
 use ir::*;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use toolchains::entries::WASI;
+use toolchains::entries::{WASI, changes_the_instance};
 use wasmi::Engine;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,6 +15,7 @@ pub(crate) enum Treatment {
     Wasi,
 }
 
+#[derive(Default)]
 pub(crate) struct Imports {
     treatments: BTreeMap<FuncId, Treatment>,
     pub preloads: Vec<Preload>,
@@ -45,13 +46,14 @@ impl Imports {
         let treatment = |func: FuncId| {
             let import = module.funcs[func].import.as_ref()?;
             let is_named = |pattern: &String| {
-                matches(pattern, &import.name) || matches(pattern, &format!("{}.{}", import.module, import.name))
+                matches_pattern(pattern, &import.name)
+                    || matches_pattern(pattern, &format!("{}.{}", import.module, import.name))
             };
             let provides =
                 |preload: &Preload| preload.name == import.module && preload.module.get_export(&import.name).is_some();
             if module.signature_of(func).results().is_empty() && options.replay_import.iter().any(is_named) {
                 Some(Treatment::Replay)
-            } else if preloads.iter().any(provides) {
+            } else if preloads.iter().any(provides) && !changes_the_instance(&import.name) {
                 Some(Treatment::Preloaded)
             } else {
                 (options.allow_wasi && import.module == WASI).then_some(Treatment::Wasi)
@@ -68,24 +70,5 @@ impl Imports {
     /// The imports that are really called at build time.
     pub fn provided(&self) -> impl Iterator<Item = FuncId> {
         self.treatments.iter().filter(|(_, treatment)| **treatment != Treatment::Replay).map(|(&func, _)| func)
-    }
-}
-
-/// Whether `text` is `pattern` with any text in place of each `*`.
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let text = text.strip_prefix(prefix).and_then(|text| text.strip_suffix(suffix));
-    text.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn a_star_stands_for_any_text() {
-        assert!(["abc", "*", "a*", "*c", "a*b*c", "*b*", "abc*"].iter().all(|pattern| matches(pattern, "abc")));
-        assert!(["ab", "b*", "*b", "ab*bc", "*c*b*", ""].iter().all(|pattern| !matches(pattern, "abc")));
     }
 }

@@ -1,6 +1,7 @@
 //! What the build can know of an instance before any of its code runs.
 
 use super::entries::Entry;
+use super::host_bytes::HostBytes;
 use super::host_globals;
 use super::reach::Outlines;
 use crate::cause::Cause;
@@ -25,6 +26,7 @@ pub(crate) struct Knowledge {
     pub unknown: ItemMap<bool>,
     /// The globals that the host can set before it calls an entry.
     pub host_settable: Vec<GlobalId>,
+    pub host_bytes: HostBytes,
     /// An imported shared memory, which other instances may be using already.
     pub shared: Option<MemoryId>,
     pub outlines: Outlines,
@@ -40,6 +42,7 @@ impl Knowledge {
             initial: State::default(),
             unknown: ItemMap::default(),
             host_settable: host_globals::settable(module, &outlines, entries),
+            host_bytes: HostBytes::of(module, entries),
             outlines,
             shared: module.memories.iter().find(|(_, memory)| is_shared(memory)).map(|(id, _)| id),
             tags_may_alias: module.tags.iter().filter(|(_, tag)| tag.import.is_some()).count() > 1,

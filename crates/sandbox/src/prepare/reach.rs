@@ -1,5 +1,6 @@
 //! Which functions some code can lead to, and about how many bytes they take.
 
+use super::entries::Entry;
 use ir::*;
 use rustc_hash::FxHashMap;
 
@@ -21,7 +22,7 @@ impl Outlines {
             let mut outline = Outline { size: DECLARATION, leads: Vec::new() };
             for &op in body.code.iter() {
                 outline.size += encoded_size(op);
-                if is_call(op) || matches!(op, Op::RefFunc(_) | Op::MemoryInit(..)) {
+                if op.is_call() || matches!(op, Op::RefFunc(_) | Op::MemoryInit(..)) {
                     outline.leads.push(op);
                 }
             }
@@ -58,6 +59,23 @@ impl<'a> Reach<'a> {
             }
         }
         Reach { module, outlines, reached: ItemMap::default(), referenced, pending: Vec::new(), size: 0 }
+    }
+
+    /// What the host can run without calling an entry.
+    pub fn of_host(module: &'a Module, outlines: &'a Outlines, entries: &[Entry]) -> Reach<'a> {
+        let mut reach = Reach::new(module, outlines);
+        let is_entry = |name: &String| entries.iter().any(|entry| entry.exports.contains(name));
+        for export in &module.exports {
+            match export.item {
+                Item::Func(func) if !is_entry(&export.name) => reach.add_func(func),
+                Item::Table(_) => reach.add_referenced(),
+                _ => {}
+            }
+        }
+        if module.tables.iter().any(|(_, table)| table.source.import().is_some()) {
+            reach.add_referenced();
+        }
+        reach
     }
 
     pub fn has(&self, func: FuncId) -> bool {
@@ -123,9 +141,4 @@ pub(crate) fn encoded_size(op: Op) -> usize {
 
 pub(crate) fn constant_size(value: i64) -> usize {
     1 + ir::leb::signed_len(value)
-}
-
-#[inline]
-pub(crate) fn is_call(op: Op) -> bool {
-    op.is_tail_call() || matches!(op, Op::Call(_) | Op::CallIndirect(..) | Op::CallRef(_))
 }

@@ -9,12 +9,9 @@ use analysis::liveness::Node;
 use ir::link::{Link, SymbolKind};
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use toolchains::entries::exported_func;
+use toolchains::allocator::Allocator;
+use toolchains::entries::{CONSTRUCTORS, exported_func, is_wasi};
 
-const CALLER: &str = "__wasm_call_ctors";
-/// dlmalloc's entry points, under any of the prefixes that C libraries give them.
-const ALLOCATOR: [&str; 7] = ["malloc", "free", "calloc", "realloc", "memalign", "aligned_alloc", "posix_memalign"];
-const ALLOCATOR_PREFIXES: [&str; 4] = ["", "dl", "__libc_", "emscripten_builtin_"];
 /// The search for what each constructor reaches may visit this many times the module's nodes.
 const MAX_SWEEPS: usize = 32;
 
@@ -41,7 +38,7 @@ impl Constructors {
     /// `chain` is the stack of the first entry when it stopped.
     pub fn on(module: &Module, chain: &[FuncId]) -> Option<Constructors> {
         let link = followed(module).filter(|_| !module.memories[Link::MEMORY].ty.shared)?;
-        let caller = link.function(CALLER).or_else(|| unnamed_caller(module, link, *chain.first()?))?;
+        let caller = link.function(CONSTRUCTORS).or_else(|| unnamed_caller(module, link, *chain.first()?))?;
         let depth = chain.iter().position(|&func| func == caller)?;
         let call = |op: &Op| if let Op::Call(func) = *op { Some(func) } else { None };
         let calls: Vec<_> = module.bodies[caller]
@@ -117,28 +114,21 @@ impl Constructors {
 fn unnamed_caller(module: &Module, link: &Link, entry: FuncId) -> Option<FuncId> {
     let is_linkers = |func: FuncId| link.functions.iter().all(|&(_, named)| named != func);
     let wrapped = module.bodies[entry].code.first()?.callee().filter(|&first| is_linkers(entry) && is_linkers(first));
-    exported_func(module, CALLER).or(wrapped)
+    exported_func(module, CONSTRUCTORS).or(wrapped)
 }
 
 /// Finds all that some code can get at. A function whose address is taken counts as called.
 struct Search<'a> {
     module: &'a Module,
     link: &'a Link,
-    allocator: FxHashSet<FuncId>,
+    allocator: Option<Allocator>,
     slots: FxHashMap<u64, FuncId>,
     visits_left: usize,
 }
 
 impl<'a> Search<'a> {
     fn new(module: &'a Module, link: &'a Link) -> Self {
-        let is_dlmalloc = link.symbols.iter().any(|symbol| symbol.name == "_gm_");
-        let is_entry = |name: &str| {
-            ALLOCATOR_PREFIXES
-                .iter()
-                .any(|prefix| name.strip_prefix(prefix).is_some_and(|rest| ALLOCATOR.contains(&rest)))
-        };
-        let allocator =
-            link.functions.iter().filter(|(name, _)| is_dlmalloc && is_entry(name)).map(|&(_, func)| func).collect();
+        let allocator = Allocator::of(module);
         let entries =
             module.elems.iter().flat_map(|(_, elem)| module.elem_extent(elem).unwrap_or(0..0).zip(&elem.items));
         let slots = entries
@@ -157,10 +147,10 @@ impl<'a> Search<'a> {
             }
             self.visits_left = self.visits_left.checked_sub(1)?;
             match node {
-                Node::Item(Item::Func(func))
-                    if has_run.is_none_or(|it| it[func]) && !self.allocator.contains(&func) =>
-                {
-                    self.add_uses(&self.module.bodies[func].code, &mut pending)
+                Node::Item(Item::Func(func)) if has_run.is_none_or(|it| it[func]) => {
+                    let mut uses = Vec::new();
+                    self.add_uses(&self.module.bodies[func].code, &mut uses);
+                    pending.extend(uses.into_iter().filter(|&used| !self.is_allocators_own(func, used)));
                 }
                 Node::Symbol(symbol) => match &self.link.symbols[symbol].kind {
                     SymbolKind::Object(object) => {
@@ -175,6 +165,11 @@ impl<'a> Search<'a> {
             }
         }
         Some(reached)
+    }
+
+    fn is_allocators_own(&self, func: FuncId, used: Node) -> bool {
+        let (Some(allocator), Node::Symbol(symbol)) = (&self.allocator, used) else { return false };
+        allocator.funcs.contains(&func) && (symbol == Link::heap() || allocator.state.contains(&symbol))
     }
 
     fn add_uses(&self, code: &[Op], nodes: &mut Vec<Node>) {
@@ -207,6 +202,6 @@ impl<'a> Search<'a> {
     /// WASI never calls the module.
     fn is_foreign_import(&self, node: Node) -> bool {
         let Node::Item(Item::Func(func)) = node else { return false };
-        self.module.funcs[func].import.as_ref().is_some_and(|import| !import.module.starts_with("wasi_"))
+        self.module.funcs[func].import.as_ref().is_some_and(|import| !is_wasi(&import.module))
     }
 }

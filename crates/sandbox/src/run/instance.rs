@@ -16,7 +16,10 @@ use wasmi::{Caller, Engine, Extern, F32, F64, Func, Nullable, Ref, Store, V128, 
 /// A request takes about as long as this many instructions.
 pub(super) const REQUEST_FUEL: u64 = 200;
 pub(super) const BYTES_PER_FUEL: u32 = 8;
-pub(super) const DEFAULT_FUEL: u64 = 1_000_000_000;
+pub(crate) const DEFAULT_FUEL: u64 = 1_000_000_000;
+
+/// The memory that a run first gets beyond what it is known to use.
+pub(crate) const FIRST_HEADROOM: u64 = 128 << 10;
 
 /// What passes between the copy and the machine.
 #[derive(Default)]
@@ -71,6 +74,9 @@ impl Instance {
             Instance { store, memories: Vec::new(), tables: Vec::new(), globals: Vec::new(), fuel_scale };
         instance.add_tables(lowering)?;
         instance.add_memories(lowering, options, headroom)?;
+        if let Some(provenance) = &lowering.knowledge.initial.provenance {
+            instance.store.data_mut().pinned = provenance.pinned.clone();
+        }
         let values = lowering.knowledge.initial.globals.iter().copied().chain(std::iter::repeat(Value::NULL));
         for (ty, value) in lowering.global_types().zip(values) {
             instance.globals.push(wasmi::Global::new(&mut instance.store, value.to_wasmi(ty), wasmi::Mutability::Var));
@@ -112,11 +118,12 @@ impl Instance {
             }
             allowance -= size;
             contents[id] = (size, &image.bytes);
+            lowering.companions(id).for_each(|companion| contents[companion].0 = size);
             if let Some(provenance) = &initial.provenance {
-                contents[lowering.layout.tags] = (size, &provenance.tags);
+                contents[lowering.layout.tags].1 = &provenance.tags;
             }
             if let Some(known) = &image.known {
-                contents[lowering.layout.shadow] = (size, known);
+                contents[lowering.layout.known].1 = known;
             }
         }
         for (ty, (size, pages)) in lowering.memory_types().into_iter().zip(contents) {
@@ -124,11 +131,7 @@ impl Instance {
             let mut builder = wasmi::MemoryType::builder();
             builder.memory64(ty.memory64).page_size_log2(page_size_log2 as u8).min(size.div_ceil(1 << page_size_log2));
             let memory = wasmi::Memory::new(&mut self.store, builder.build().map_err(refused)?).map_err(refused)?;
-            let bytes = memory.data_mut(&mut self.store);
-            for (address, page) in pages.iter() {
-                let length = page.len().min(bytes.len() - address);
-                bytes[address..][..length].copy_from_slice(&page[..length]);
-            }
+            pages.copy_to_blank(memory.data_mut(&mut self.store));
             self.memories.push(memory);
         }
         Ok(())
@@ -146,12 +149,27 @@ impl Instance {
         self.memories[id].data(&self.store)
     }
 
+    pub fn pages(&self, id: MemoryId) -> u64 {
+        self.memories[id].size(&self.store)
+    }
+
     pub fn memory_mut(&mut self, id: MemoryId) -> &mut [u8] {
         self.memories[id].data_mut(&mut self.store)
     }
 
     pub fn global(&self, id: GlobalId) -> Value {
         self.globals[id].get(&self.store).into()
+    }
+
+    pub fn set_global(&mut self, id: GlobalId, value: Value) {
+        let ty = match self.globals[id].ty(&self.store).content() {
+            wasmi::ValType::I64 => ValType::I64,
+            wasmi::ValType::F32 => ValType::F32,
+            wasmi::ValType::F64 => ValType::F64,
+            wasmi::ValType::V128 => ValType::V128,
+            _ => ValType::I32,
+        };
+        self.globals[id].set(&mut self.store, value.to_wasmi(ty)).expect("the copy's globals are mutable")
     }
 
     pub fn set_register(&mut self, id: GlobalId, value: i32) {

@@ -1,6 +1,6 @@
 //! Decides which entries can run, and runs them: again, where that finds more memory or a later cut.
 
-use super::instance::{DEFAULT_FUEL, Instance, Wire};
+use super::instance::{DEFAULT_FUEL, FIRST_HEADROOM, Instance, Wire};
 use super::machine::Machine;
 use super::providers;
 use super::recording::{Halt, Nesting, Recording};
@@ -8,18 +8,21 @@ use super::wasi::System;
 use crate::cause::Cause;
 use crate::error::Error;
 use crate::lower::Lowered;
+use crate::lower::lowering::{Lowering, Watch};
 use crate::options::Options;
-use crate::prepare::entries::{self, BINDGEN_START, Entry, Role};
+use crate::prepare::barriers;
+use crate::prepare::entries::Entry;
 use crate::prepare::grants::Grants;
 use crate::prepare::imports::Imports;
 use crate::prepare::knowledge::Knowledge;
 use crate::prepare::reach::Reach;
 use ir::*;
 use std::collections::VecDeque;
+use toolchains::entries::is_asyncified;
 
 /// The ops of the functions that get sites before a run has shown where it stops.
 const TRACE_BUDGET: usize = 6000;
-const FIRST_HEADROOM: u64 = 128 << 10;
+
 /// A second run has to save at least this many instructions.
 const WORTH_A_SECOND_RUN: u64 = 500;
 
@@ -36,8 +39,8 @@ pub(crate) struct Recorder<'a> {
 impl Recorder<'_> {
     /// If two entries prove to be nested, it names them, and the run ends with the outer one.
     pub fn record(&self) -> Result<(Recording, Option<Nesting>), Error> {
-        let barrier =
-            (0..self.entries.len()).find_map(|position| Some(Halt::before(position, self.barrier(position)?)));
+        let barrier = barriers::first(self.module, self.knowledge, self.entries);
+        let barrier = barrier.map(|(position, cause)| Halt::before(position, cause));
         let positions: Vec<_> = (0..barrier.as_ref().map_or(self.entries.len(), |halt| halt.entry)).collect();
         let (mut run, nesting) = match self.nestings(positions.len())[..] {
             [] => (self.run(&positions, None)?, None),
@@ -46,19 +49,6 @@ impl Recorder<'_> {
         };
         run.halt = run.halt.or(barrier);
         Ok((run, nesting))
-    }
-
-    /// Why the entry at `position` must not run at build time.
-    fn barrier(&self, position: usize) -> Option<Cause> {
-        let entry = &self.entries[position];
-        if entry.role == Role::Abandoned {
-            return Some(Cause::Abandoned);
-        }
-        if self.knowledge.shared.is_some() && entry.exports.iter().any(|name| name == BINDGEN_START) {
-            return Some(Cause::RunsInEveryThread);
-        }
-        let needs_relocating = self.module.export("__wasm_apply_data_relocs").is_some();
-        (needs_relocating && !entry.is_start_function()).then_some(Cause::NeedsRelocating)
     }
 
     /// The pairs of which at least one is among the first `count` entries.
@@ -118,9 +108,11 @@ impl Recorder<'_> {
     fn run(&self, positions: &[usize], watched: Option<FuncId>) -> Result<Recording, Error> {
         let Some(&first) = positions.first() else { return Ok(Recording::default()) };
         let roots: Vec<_> = positions.iter().map(|&position| self.entries[position].func).collect();
-        let mut lowered = Lowered::new(self.module, self.knowledge, self.imports, &roots, watched);
+        let mut lowered =
+            Lowered::new(Lowering::new(self.module, self.knowledge, self.imports, &roots, Watch::calls_of(watched)));
         let after_snapshots = self.entries.iter().rposition(|entry| entry.is_snapshot()).map_or(0, |last| last + 1);
-        let wants_cuts = watched.is_none() && !self.options.strict && !entries::is_asyncified(self.module);
+        // A residual cannot be entered again, as Asyncify would.
+        let wants_cuts = watched.is_none() && !self.options.strict && !is_asyncified(self.module);
         let can_cut = |position: usize| wants_cuts && position >= after_snapshots;
         self.trace_outermost(
             &mut lowered,

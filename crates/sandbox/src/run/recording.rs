@@ -5,7 +5,9 @@ use crate::lower::sites::Site;
 use crate::report::Frozen;
 use crate::state::State;
 use crate::state::value::Value;
-use ir::{FuncId, GlobalId, Module};
+use ir::{FuncId, GlobalId, Module, Op};
+use rangemap::RangeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -37,6 +39,8 @@ pub(crate) struct Moment {
     pub state: State,
     /// The globals that the host can set and that this entry had written.
     pub overwritten: Vec<GlobalId>,
+    /// Likewise the bytes of exported variables.
+    pub overwritten_bytes: Vec<Range<usize>>,
     pub has_open_files: bool,
     pub event: Event,
 }
@@ -70,6 +74,35 @@ pub(crate) struct Halt {
     pub last_cut: u64,
     /// How many more it ran before it stopped.
     pub lost: u64,
+}
+
+/// What a stretch of a run touched. It takes link facts to know the last two of these.
+#[expect(dead_code)]
+pub(crate) struct Footprint {
+    pub instructions: u64,
+    /// The bytes of the first memory that were loaded, whether or not they had been stored first.
+    pub read: RangeSet<u64>,
+    pub written: RangeSet<u64>,
+    /// The lowest value that the stack pointer was given, or `u64::MAX`.
+    pub deepest: u64,
+    pub entered: Vec<FuncId>,
+    /// With the call chain, outermost first.
+    pub stop: Option<(Cause, Vec<FuncId>)>,
+}
+
+#[expect(dead_code)]
+impl Footprint {
+    /// The mutable globals that the entered functions name.
+    pub fn globals(&self, module: &Module) -> Vec<GlobalId> {
+        let ops = self.entered.iter().flat_map(|&func| module.bodies[func].code.iter());
+        let mut globals: Vec<_> = ops
+            .filter_map(|op| if let Op::GlobalGet(global) | Op::GlobalSet(global) = *op { Some(global) } else { None })
+            .filter(|&global| module.globals[global].ty.mutable)
+            .collect();
+        globals.sort_unstable();
+        globals.dedup();
+        globals
+    }
 }
 
 impl Moment {

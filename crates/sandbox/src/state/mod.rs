@@ -9,6 +9,7 @@ use ir::Item;
 use pages::Pages;
 use provenance::Provenance;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 use value::Value;
 
@@ -40,6 +41,13 @@ impl Image {
         self.bytes.write(address, bytes);
         if let Some(known) = &mut self.known {
             known.write(address, &vec![KNOWN; bytes.len()]);
+        }
+    }
+
+    pub fn copy_from(&mut self, other: &Image, range: Range<usize>) {
+        self.bytes.write(range.start, &other.bytes.read(range.clone()));
+        if let Some((known, others)) = self.known.as_mut().zip(other.known.as_ref()) {
+            known.write(range.start, &others.read(range));
         }
     }
 

@@ -44,6 +44,29 @@ impl Pages {
         changed
     }
 
+    /// Copies as much as fits.
+    pub fn copy_to_blank(&self, memory: &mut [u8]) {
+        for (address, page) in self.iter() {
+            let target = memory.get_mut(address..).unwrap_or_default();
+            let length = target.len().min(PAGE);
+            target[..length].copy_from_slice(&page[..length]);
+        }
+    }
+
+    pub fn copy_to(&self, memory: &mut [u8]) {
+        memory.fill(0);
+        self.copy_to_blank(memory);
+    }
+
+    pub fn clear(&mut self, range: Range<u64>) {
+        let (mut at, end) = (range.start as usize, self.end().min(range.end as usize));
+        while at < end {
+            let length = (PAGE - at % PAGE).min(end - at);
+            self.write(at, &BLANK[..length]);
+            at += length;
+        }
+    }
+
     /// Every byte from here on is zero.
     pub fn end(&self) -> usize {
         self.0.len() * PAGE

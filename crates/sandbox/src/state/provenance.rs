@@ -5,6 +5,7 @@ use super::tags;
 use ir::Module;
 use ir::link::Link;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// What derives from a symbol at one moment.
@@ -16,23 +17,35 @@ pub(crate) struct Provenance {
     pub pinned: Arc<BTreeSet<u64>>,
     /// The tags of the module's globals.
     pub globals: Vec<u64>,
+    /// The complement of the lowest value that the stack pointer has been given.
+    pub depth: u64,
 }
 
 impl Provenance {
     pub fn initial(module: &Module) -> Option<Provenance> {
         let link = followed(module)?;
-        let mut pages = Pages::default();
-        for run in link.pointers.chunk_by(|a, b| a.address / 4096 == b.address / 4096) {
-            let start = run[0].address as usize;
-            let mut bytes = vec![0; run[run.len() - 1].address as usize + 4 - start];
-            for pointer in run {
-                bytes[pointer.address as usize - start..][..4]
-                    .copy_from_slice(&tags::tag_of(pointer.target).to_le_bytes());
+        let (mut tags, mut pinned) = (Vec::new(), BTreeSet::new());
+        for pointer in &link.pointers {
+            let (address, tag) = (pointer.address as usize, tags::tag_of(link, pointer.target));
+            // An earlier run may have left a part of a pointer, or one with several possible targets.
+            let is_plain = matches!(pointer.len, 4 | 8) && tags.len() <= address;
+            if tag != 0 && is_plain {
+                tags.resize(address, 0);
+                tags.extend(tag.to_le_bytes());
+            } else if tag != 0 {
+                pinned.insert(tag.into());
             }
-            pages.write(start, &bytes);
         }
-        Some(Provenance { tags: pages, ..Provenance::default() })
+        let mut provenance = Provenance { pinned: Arc::new(pinned), ..Provenance::default() };
+        provenance.tags.write(0, &tags);
+        Some(provenance)
     }
+}
+
+/// From the first object to the end of the last.
+pub(crate) fn statics(link: &Link) -> Range<u64> {
+    let extents = link.objects().map(|(_, object)| object.extent.clone());
+    extents.reduce(|hull, next| hull.start.min(next.start)..hull.end.max(next.end)).unwrap_or(0..0)
 }
 
 /// Addresses are followed in a module with link facts and one memory.

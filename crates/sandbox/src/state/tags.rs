@@ -5,16 +5,23 @@
 
 use ir::link::{Link, SymbolKind};
 use ir::{Id, SymbolId};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 /// Every byte of a tag has this bit, so two values have tags in the same byte if their `and` is not zero.
 const MARK: u8 = 0x80;
 
+/// The first byte of a table slot's tag has this bit, and that of an address does not.
+pub(crate) const SLOT: u32 = 1;
+
 /// The heap has none: start-up computes with its addresses far too often.
-pub(crate) fn tag_of(symbol: SymbolId) -> u32 {
-    let hash = (symbol.index() as u32).wrapping_mul(0x9E37_79B1) >> 12;
-    let byte = |place: u32| MARK | (place << 5 | hash >> (5 * place) & 31) as u8;
-    if symbol == Link::heap() { 0 } else { u32::from_le_bytes([0, 1, 2, 3].map(byte)) }
+pub(crate) fn tag_of(link: &Link, symbol: SymbolId) -> u32 {
+    let kind = match link.symbols[symbol].kind {
+        SymbolKind::Heap => return 0,
+        SymbolKind::Slot(_) => SLOT,
+        _ => 0,
+    };
+    let hash = (symbol.index() as u32).wrapping_mul(0x9E37_79B1) >> 13 << 1 | kind;
+    u32::from_le_bytes([0, 1, 2, 3].map(|place: u32| MARK | (place << 5 | hash >> (5 * place) & 31) as u8))
 }
 
 fn place(byte: u8) -> usize {
@@ -30,19 +37,23 @@ pub(crate) fn fragments(tags: &[u8]) -> impl Iterator<Item = Range<usize>> {
 
 pub(crate) struct Decoder<'a> {
     link: &'a Link,
-    /// Each symbol twice, with its tag from the first byte on and from the second, sorted.
+    /// Each symbol with its tag from each byte on, sorted.
     by_tag: Vec<([u8; 4], SymbolId)>,
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(link: &'a Link) -> Self {
-        let keys = |(symbol, _)| [0, 8].map(|shift| ((tag_of(symbol) >> shift).to_le_bytes(), symbol));
-        let mut by_tag: Vec<_> = link.iter().flat_map(keys).collect();
+        let mut by_tag = Vec::new();
+        for (symbol, _) in link.iter() {
+            // The upper bytes of a small address are zeros, which tell nothing of it.
+            let highest = values_of(link, symbol).map_or(u64::MAX, |values| *values.end());
+            let shifts = [0, 8, 16, 24].into_iter().filter(|&shift| shift < 16 || highest >> shift != 0);
+            by_tag.extend(shifts.map(|shift| ((tag_of(link, symbol) >> shift).to_le_bytes(), symbol)));
+        }
         by_tag.sort_unstable();
         Decoder { link, by_tag }
     }
 
-    /// The upper half of an address alone is what is left of an overwritten one, and matches nothing.
     fn matches(&self, fragment: &[u8]) -> impl Iterator<Item = SymbolId> {
         let first = self.by_tag.partition_point(|(tag, _)| tag[..] < *fragment);
         self.by_tag[first..].iter().take_while(|(tag, _)| tag.starts_with(fragment)).map(|&(_, symbol)| symbol)
@@ -65,13 +76,18 @@ impl<'a> Decoder<'a> {
 
     /// Whether these bytes, from the `first` of a word on, fit the symbol's slot or an address up to its very end.
     fn points_at(&self, symbol: SymbolId, first: usize, bytes: &[u8]) -> bool {
-        let (low, high) = match &self.link.symbols[symbol].kind {
-            SymbolKind::Object(object) => (object.extent.start, object.extent.end),
-            SymbolKind::Slot(slot) => (*slot, *slot),
-            SymbolKind::Heap => return false,
-        };
+        let Some((low, high)) = values_of(self.link, symbol).map(RangeInclusive::into_inner) else { return false };
         let value = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
         let (low, high) = (low >> (8 * first), high >> (8 * first));
         value.wrapping_sub(low) & ((1 << (8 * bytes.len())) - 1) <= high - low
+    }
+}
+
+/// The plain values of a pointer to the symbol, if they are known.
+fn values_of(link: &Link, symbol: SymbolId) -> Option<RangeInclusive<u64>> {
+    match &link.symbols[symbol].kind {
+        SymbolKind::Object(object) => Some(object.extent.start..=object.extent.end),
+        SymbolKind::Slot(slot) => Some(*slot..=*slot),
+        _ => None,
     }
 }

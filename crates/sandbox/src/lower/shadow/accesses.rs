@@ -29,12 +29,15 @@ impl Shadow<'_> {
         let last = self.pop();
         match op {
             Op::Load(access, at) => {
-                let ([address], (access, at)) = (self.peek(out, [index]), of_tags(access, at));
+                let [address] = self.peek(out, [index]);
+                self.pin_if_index(out, last.tag, address, at);
+                let (access, at) = of_tags(access, at);
                 self.compute(out, &[address, Op::Load(access, at)]);
             }
             Op::Store(access, at) => {
-                let ([address, _], (access, at)) = (self.peek(out, [index, access.ty.into()]), of_tags(access, at));
-                self.pop();
+                let ([address, _], base) = (self.peek(out, [index, access.ty.into()]), self.pop());
+                self.pin_if_index(out, base.tag, address, at);
+                let (access, at) = of_tags(access, at);
                 out.code.extend([address, last.tag.unwrap_or(UNTAGGED), Op::Store(access, at)]);
             }
             Op::MemoryFill(_) => {
@@ -48,6 +51,25 @@ impl Shadow<'_> {
                 out.code.extend(operands.into_iter().chain([Op::MemoryCopy(tags, tags)]));
             }
         }
+    }
+
+    /// A tagged value that reaches another object, the heap or the stack is an index into a table, which may hold the
+    /// value in disguise.
+    fn pin_if_index(&self, out: &mut Body, tag: Option<Op>, address: Op, at: MemArg) {
+        let (Some(tag), (start, end)) = (tag, self.extras.statics) else { return };
+        if at.symbol.is_some() {
+            return self.pin(out, Some(tag));
+        }
+        let ty = self.module.memories[Link::MEMORY].index_ty();
+        let constant = |value: u64| Op::Const(ty, ty.wrap(value as i64));
+        let is_in_statics = [
+            address,
+            constant(u64::from(at.offset).wrapping_sub(start)),
+            Op::Binary(ty, BinOp::Add),
+            constant(end - start),
+            Op::Binary(ty, BinOp::LtU),
+        ];
+        self.pin_unless(out, tag, &is_in_statics);
     }
 
     /// Vector and atomic accesses move no tags, so they pin what they may read, and clear what they write. The other

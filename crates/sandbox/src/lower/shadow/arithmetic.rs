@@ -1,6 +1,7 @@
 //! What operators do to tags.
 
 use super::{IS_UNTAGGED, Operand, Shadow, UNTAGGED};
+use crate::state::tags::SLOT;
 use ir::*;
 
 const LOW_WORD: i64 = u32::MAX as i64;
@@ -15,8 +16,9 @@ impl Shadow<'_> {
             UnOp::Wrap | UnOp::Extend32 => self.mask(out, tag, LOW_WORD),
             UnOp::Extend16 => self.mask(out, tag, 0xFFFF),
             UnOp::Extend8 => self.mask(out, tag, 0xFF),
+            UnOp::Eqz => self.stack.push(Operand::default()),
             _ => {
-                self.pin(out, tag.filter(|_| matches!(operator, UnOp::ConvertS(_) | UnOp::ConvertU(_))));
+                self.pin(out, tag);
                 self.stack.push(Operand::default());
             }
         }
@@ -34,8 +36,13 @@ impl Shadow<'_> {
         let (right, left) = (self.pop(), self.pop());
         let whole = if ty.bits() == 32 { LOW_WORD } else { -1 };
         match (operator, left.tag, right.constant) {
-            _ if operator.is_comparison() || !ty.is_int() => self.stack.push(Operand::default()),
-            (And, _, Some(0..ALIGNMENT)) => self.stack.push(Operand::default()),
+            _ if operator.is_comparison() => self.stack.push(Operand::default()),
+            (And, Some(tag), Some(0..ALIGNMENT)) => {
+                // A slot has no alignment, and may well be this small.
+                let is_slot = [tag, Op::Const(Ty::I64, SLOT.into()), Op::Binary(Ty::I64, And)];
+                self.pin_unless(out, tag, &[&is_slot[..], &[IS_UNTAGGED]].concat());
+                self.stack.push(Operand::default())
+            }
             (And, tag, Some(mask)) => {
                 let bytes = mask.to_le_bytes().map(|byte| if byte == 0 { 0 } else { 0xFF });
                 self.mask(out, tag, i64::from_le_bytes(bytes) & whole)
@@ -48,7 +55,7 @@ impl Shadow<'_> {
                     &[tag, Op::Const(Ty::I64, bits), shift, Op::Const(Ty::I64, whole), Op::Binary(Ty::I64, And)],
                 )
             }
-            (Add | Sub | Or | And, ..) => match (left.tag, right.tag) {
+            (Add | Sub | Or | And, ..) if ty.is_int() => match (left.tag, right.tag) {
                 (Some(a), Some(b)) => {
                     let has_opposite_signs = (operator == Sub) ^ left.is_negated ^ right.is_negated;
                     self.combine(out, a, b, matches!(operator, Add | Sub) && has_opposite_signs)

@@ -1,8 +1,11 @@
 //! Adds the code that carries a [tag](crate::state::tags) beside each value: in a second memory, and in extra locals and
 //! globals.
 //!
-//! Tags follow copies, additions, masks and shifts by whole bytes. Any other computation on a tagged value *pins* its
-//! symbol, which then stays whatever becomes of the result. So no disguise can hide an address.
+//! Tags follow copies, additions, masks and shifts by whole bytes. Any other computation on a tagged value, or its use
+//! as an index, *pins* its symbol, which then stays whatever becomes of the result.
+//!
+//! Three results have no tag and pin nothing: a comparison, the distance between two addresses in one object, and the
+//! alignment of an address. It is assumed that no program rebuilds an address from those alone.
 
 mod accesses;
 mod arithmetic;
@@ -62,6 +65,11 @@ impl<'a> Shadow<'a> {
         shadow
     }
 
+    fn constant_tag(&self, symbol: SymbolId) -> Option<Op> {
+        let tag = tag_of(self.module.link.as_ref()?, symbol);
+        (tag != 0).then_some(Op::Const(Ty::I64, tag.into()))
+    }
+
     fn local(&self, local: Local) -> Local {
         Local(self.first_local + local.0)
     }
@@ -79,7 +87,7 @@ impl<'a> Shadow<'a> {
         let (pops, pushes) = self.module.arity(self.source, op);
         match op {
             Op::Const(_, bits) => self.stack.push(Operand { constant: Some(bits), ..Operand::default() }),
-            Op::Address(.., symbol) => self.stack.push(Operand::tagged(constant_tag(symbol))),
+            Op::Address(.., symbol) => self.stack.push(Operand::tagged(self.constant_tag(symbol))),
             Op::LocalGet(local) => self.stack.push(Operand::tagged(Some(Op::LocalGet(self.local(local))))),
             Op::LocalSet(local) | Op::LocalTee(local) => {
                 let (operand, tag) = (self.pop(), Op::LocalGet(self.local(local)));
@@ -187,18 +195,17 @@ impl<'a> Shadow<'a> {
     }
 
     fn pin(&self, out: &mut Body, tag: Option<Op>) {
-        if let Some(tag) = tag {
-            let skip = out.add_scope(Scope::VOID);
-            out.code.extend([
-                Op::Block(skip),
-                tag,
-                IS_UNTAGGED,
-                Op::BrIf(skip),
-                tag,
-                Op::Call(self.extras.pin),
-                Op::End(skip),
-            ]);
+        tag.into_iter().for_each(|tag| self.pin_unless(out, tag, &[]));
+    }
+
+    /// `is_harmless` is empty, or the ops that push a condition.
+    fn pin_unless(&self, out: &mut Body, tag: Op, is_harmless: &[Op]) {
+        let skip = out.add_scope(Scope::VOID);
+        out.code.extend([Op::Block(skip), tag, IS_UNTAGGED, Op::BrIf(skip)]);
+        if !is_harmless.is_empty() {
+            out.code.extend(is_harmless.iter().copied().chain([Op::BrIf(skip)]));
         }
+        out.code.extend([tag, Op::Call(self.extras.pin), Op::End(skip)]);
     }
 
     /// Puts the tags of the top operands in the registers, where a callee, a caller or a label picks them up.
@@ -218,6 +225,8 @@ impl<'a> Shadow<'a> {
 
     fn branch(&mut self, out: &mut Body, op: Op, pops: usize) {
         let condition = matches!(op, Op::BrIf(_) | Op::BrTable(_)).then(|| self.pop());
+        // A jump table translates its index, as a table in memory does.
+        self.pin(out, condition.and_then(|index| index.tag).filter(|_| matches!(op, Op::BrTable(_))));
         let carried = pops - usize::from(condition.is_some());
         let mut may_loop = false;
         self.source.for_each_target(op, |label| may_loop |= self.source.scopes[label].is_loop);
@@ -249,7 +258,3 @@ impl<'a> Shadow<'a> {
 
 const UNTAGGED: Op = Op::Const(Ty::I64, 0);
 const IS_UNTAGGED: Op = Op::Unary(Ty::I64, UnOp::Eqz);
-
-fn constant_tag(symbol: SymbolId) -> Option<Op> {
-    Some(tag_of(symbol)).filter(|&tag| tag != 0).map(|tag| Op::Const(Ty::I64, tag.into()))
-}

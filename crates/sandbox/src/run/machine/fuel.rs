@@ -16,13 +16,16 @@ const RATION: u64 = 4096;
 const FIRST_CHECK: u64 = 1 << 20;
 
 impl Machine<'_> {
-    pub(super) fn fill_up(&mut self, entry: &Entry) {
-        self.turn.fuel = self.options.fuel.unwrap_or(match self.is_for_size() {
+    pub(super) fn fuel_for(&self, entry: &Entry) -> u64 {
+        self.options.fuel.unwrap_or(match self.is_for_size() {
             true if entry.is_command() => COMMAND_FUEL,
             true => SIZE_FUEL,
             false => DEFAULT_FUEL,
-        });
-        self.turn.reserve = self.turn.fuel;
+        })
+    }
+
+    pub(super) fn fill_up(&mut self, fuel: u64) {
+        (self.turn.fuel, self.turn.reserve) = (fuel, fuel);
         self.instance.set_fuel(0);
     }
 

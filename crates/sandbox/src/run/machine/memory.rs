@@ -13,7 +13,7 @@ impl Machine<'_> {
         match op {
             Op::MemorySize(memory) => self.give(self.state.memories[memory].size),
             Op::MemoryGrow(memory) => self.grow(memory)?,
-            Op::Load(_, at) => return Err(self.unwritten(at.memory(), at.offset.into())),
+
             Op::MemoryFill(memory) => {
                 let [to, _, length] = self.operands();
                 self.writing(memory, to, length)?;
@@ -32,7 +32,11 @@ impl Machine<'_> {
                 let to = self.writing(memory, to, length)?;
                 self.instance.memory_mut(memory)[to].copy_from_slice(&bytes[from]);
             }
-            _ => unreachable!("the copy runs {op:?} by itself"),
+            _ => {
+                let span = self.lowering.span(op).expect("the copy runs any other op by itself");
+                let address = self.operand().u64().saturating_add(span.offset);
+                self.reading(span.memory, address, span.bytes.into())?;
+            }
         }
         Ok(())
     }
@@ -47,19 +51,26 @@ impl Machine<'_> {
             return Ok(());
         };
         if added > 0 {
-            let allocated = self.instance.memories[id].size(&self.instance.store);
-            let more = (new - allocated).saturating_mul(memory.page_size());
-            if more.saturating_add(self.allocated()) > self.options.memory_limit() {
-                return Err(Cause::Memory);
-            }
-            for id in self.lowering.extras.map(|extras| extras.tags).into_iter().chain([id]) {
-                self.instance.memories[id]
-                    .grow(&mut self.instance.store, new - allocated)
-                    .map_err(|_| Cause::Memory)?;
-            }
+            self.allocate(id, new)?;
             self.state.memories[id].size = new;
         }
         self.give(old);
+        Ok(())
+    }
+
+    /// Gives the sandbox's memory, and its companions, at least this many pages.
+    pub(super) fn allocate(&mut self, id: MemoryId, pages: u64) -> Result<(), Cause> {
+        let (added, old_end) = (pages.saturating_sub(self.instance.pages(id)), self.instance.memory(id).len() as u64);
+        let more = added.saturating_mul(self.module.memories[id].page_size());
+        if more.saturating_add(self.allocated()) > self.options.memory_limit() {
+            return Err(Cause::Memory);
+        }
+        for id in self.lowering.companions(id).chain([id]) {
+            self.instance.memories[id].grow(&mut self.instance.store, added).map_err(|_| Cause::Memory)?;
+        }
+        if self.lowering.marks(id).hosts.is_some() {
+            self.mark_outside(old_end);
+        }
         Ok(())
     }
 
@@ -76,7 +87,11 @@ impl Machine<'_> {
         let range = match atomic {
             Atomic::Notify => self.bounds(memory, address, length)?,
             Atomic::Store(_) => self.writing(memory, address, length)?,
-            _ => self.reading(memory, address, length)?,
+            Atomic::Load => self.reading(memory, address, length)?,
+            Atomic::Update(..) | Atomic::CompareExchange(_) => {
+                self.reading(memory, address, length)?;
+                self.writing(memory, address, length)?
+            }
         };
         let mut word = [0; 8];
         word[..range.len()].copy_from_slice(&self.instance.memory(memory)[range.clone()]);
@@ -99,40 +114,41 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// The stop for a load that found an unmarked byte in the shadow memory.
-    pub(super) fn unwritten(&mut self, memory: MemoryId, offset: u64) -> Cause {
-        Cause::HostByte(memory, self.operand().u64().saturating_add(offset))
-    }
-
     fn bounds(&mut self, memory: MemoryId, start: u64, length: u64) -> Result<Range<usize>, Cause> {
         let range = within(self.instance.memory(memory).len(), start, length).ok_or_else(|| self.out_of_bounds())?;
         self.charge(length / u64::from(BYTES_PER_FUEL))?;
         Ok(range)
     }
 
-    fn reading(&mut self, memory: MemoryId, start: u64, length: u64) -> Result<Range<usize>, Cause> {
-        let range = self.bounds(memory, start, length)?;
-        if self.lowering.knowledge.tracks(memory) {
-            let marks = &self.instance.memory(self.lowering.layout.shadow)[range.clone()];
-            if let Some(offset) = marks.iter().position(|&mark| mark != KNOWN) {
-                return Err(Cause::HostByte(memory, start + offset as u64));
-            }
+    pub(super) fn reading(&mut self, memory: MemoryId, start: u64, length: u64) -> Result<Range<usize>, Cause> {
+        let (range, marks) = (self.bounds(memory, start, length)?, self.lowering.marks(memory));
+        if let Some(known) = marks.known
+            && let Some(offset) = self.instance.memory(known)[range.clone()].iter().position(|&mark| mark != KNOWN)
+        {
+            return Err(Cause::UnwrittenByte(memory, start + offset as u64));
+        }
+        if marks.hosts.is_some() {
+            self.check_host_bytes(range.clone())?;
+        }
+        if let Some(reads) = marks.reads {
+            self.instance.memory_mut(reads)[range.clone()].fill(KNOWN);
         }
         Ok(range)
     }
 
-    fn writing(&mut self, memory: MemoryId, start: u64, length: u64) -> Result<Range<usize>, Cause> {
-        let range = self.bounds(memory, start, length)?;
-        if self.lowering.knowledge.tracks(memory) {
-            self.instance.memory_mut(self.lowering.layout.shadow)[range.clone()].fill(KNOWN);
+    pub(super) fn writing(&mut self, memory: MemoryId, start: u64, length: u64) -> Result<Range<usize>, Cause> {
+        let (range, marks) = (self.bounds(memory, start, length)?, self.lowering.marks(memory));
+        for (marks, mark) in [(marks.known, KNOWN), (marks.hosts, 0), (marks.writes, KNOWN)] {
+            if let Some(marks) = marks {
+                self.instance.memory_mut(marks)[range.clone()].fill(mark);
+            }
         }
         Ok(range)
     }
 
     /// The access may have been in bounds of the real memory.
     pub(super) fn out_of_bounds(&self) -> Cause {
-        let is_short =
-            |&id: &MemoryId| self.instance.memories[id].size(&self.instance.store) < self.state.memories[id].size;
+        let is_short = |&id: &MemoryId| self.instance.pages(id) < self.state.memories[id].size;
         let imported = self.module.memories.iter().find(|(_, memory)| memory.import.is_some());
         match (self.module.memories.ids().iter().any(is_short), imported) {
             (true, _) if self.allocated() < self.options.memory_limit() => Cause::ShortOfMemory,

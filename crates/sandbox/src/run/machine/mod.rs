@@ -2,8 +2,10 @@
 
 mod calls;
 mod fuel;
+mod host;
 mod memory;
 mod provenance;
+mod session;
 mod tables;
 mod trace;
 
@@ -14,10 +16,10 @@ use super::wasi;
 use crate::cause::Cause;
 use crate::lower::Lowered;
 use crate::lower::decode::Decoded;
-use crate::lower::layout::{Request, WRITTEN};
+use crate::lower::layout::Request;
 use crate::lower::lowering::Lowering;
 use crate::options::Options;
-use crate::prepare::entries::Entry;
+use crate::prepare::entries::{Entry, precedes_host};
 use crate::prepare::grants::Grants;
 use crate::state::State;
 use crate::state::pages::PAGE;
@@ -48,6 +50,7 @@ struct Turn {
     entry: usize,
     /// No part of it can be left for run time.
     is_snapshot: bool,
+    precedes_host: bool,
     fuel: u64,
     /// The part of the fuel used that paid for the machine's own work.
     overhead: u64,
@@ -84,9 +87,15 @@ impl<'a> Machine<'a> {
     /// Runs the entries at `positions` until one stops.
     pub fn run(mut self, entries: &[Entry], positions: &[usize]) -> Recording {
         self.load_tables();
+        self.mark_outside(0);
         for &position in positions {
             let is_snapshot = entries[position..].iter().any(|entry| entry.is_snapshot());
-            self.turn = Turn { entry: position, is_snapshot, ..Turn::default() };
+            self.turn = Turn {
+                entry: position,
+                is_snapshot,
+                precedes_host: precedes_host(entries, position),
+                ..Turn::default()
+            };
             if let Err(cause) = self.run_entry(&entries[position]) {
                 let (call_chain, Tracer { last_cut, untraced, .. }) = (self.call_chain(), &self.tracer);
                 let lost = self.instructions().saturating_sub(*last_cut);
@@ -95,20 +104,34 @@ impl<'a> Machine<'a> {
                 break;
             }
         }
-        let marks = self.instance.memory(self.lowering.layout.entered).iter().take(self.module.bodies.len());
-        self.recording.has_run = marks.map(|&mark| mark != 0).collect();
+        self.recording.has_run = self.take_entered();
         self.recording
     }
 
     fn run_entry(&mut self, entry: &Entry) -> Result<(), Cause> {
-        let layout = self.lowering.layout;
-        self.fill_up(entry);
-        self.instance.set_register(layout.chain_top, 0);
+        self.fill_up(self.fuel_for(entry));
         self.forget_host_settable_globals(entry);
+        self.mark_variables();
         self.begin_trace(entry.func);
+        let results = self.call(entry.func)?;
+        self.pin_results(results.len());
+        self.record(Event::End(results));
+        Ok(())
+    }
 
-        let func = self.instance.func(layout, Value::of_func(entry.func)).expect("the copy has every entry");
-        let types = self.module.signature_of(entry.func).results();
+    /// For each function, whether it has been entered since the last time.
+    fn take_entered(&mut self) -> Vec<bool> {
+        let marks = self.instance.memory_mut(self.lowering.layout.entered).iter_mut().take(self.module.bodies.len());
+        marks.map(|mark| std::mem::take(mark) != 0).collect()
+    }
+
+    fn call(&mut self, func: FuncId) -> Result<Vec<Value>, Cause> {
+        let layout = self.lowering.layout;
+        self.instance.set_register(layout.chain_top, 0);
+        self.instance.set_register(layout.thrown, 0);
+        self.instance.store.data_mut().values.clear();
+        let types = self.module.signature_of(func).results();
+        let func = self.instance.func(layout, Value::of_func(func)).expect("the copy has every root");
         let mut results: Vec<_> = types.iter().map(|&ty| Value::NULL.to_wasmi(ty)).collect();
         let mut call = func.call_resumable(&mut self.instance.store, &[], &mut results);
         loop {
@@ -129,21 +152,7 @@ impl<'a> Machine<'a> {
         if self.instance.global(layout.thrown) != Value::NULL {
             return Err(Cause::Uncaught);
         }
-        self.record(Event::End(results.into_iter().map(Value::from).collect()));
-        Ok(())
-    }
-
-    /// The host has a turn before each export, unless a snapshot takes them all at once. What the linker's start
-    /// function sets on a shared memory is the first thread's own storage, which hosts leave alone.
-    fn forget_host_settable_globals(&mut self, entry: &Entry) {
-        let (layout, knowledge) = (self.lowering.layout, self.lowering.knowledge);
-        let follows_linker = knowledge.shared.is_some() && self.module.start.is_some() && self.turn.entry == 1;
-        for flag in (0..knowledge.host_settable.len()).map(|position| layout.is_written(position)) {
-            let is_written = self.instance.global(flag) == Value(WRITTEN as u128);
-            if !(is_written && self.turn.is_snapshot) {
-                self.instance.set_register(flag, (entry.is_start_function() || (is_written && follows_linker)).into());
-            }
-        }
+        Ok(results.into_iter().map(Value::from).collect())
     }
 
     fn cause_of(&self, error: &wasmi::Error) -> Cause {
@@ -198,7 +207,7 @@ impl<'a> Machine<'a> {
             Request::Stop(at) => {
                 return Err(self.lowering.obstacle(op_at(at)).unwrap_or_else(|| match op_at(at) {
                     Op::GlobalGet(global) => Cause::HostSettable(global),
-                    _ => Cause::Unsupported("an offset beyond 4 GiB in an imported memory".into()),
+                    _ => Cause::Unsupported("an offset beyond 4 GiB in a memory that the host can write".into()),
                 }));
             }
             Request::Catch(tag) => {
@@ -228,7 +237,7 @@ impl<'a> Machine<'a> {
             Op::Opaque(id) => match self.lowering.decoded[id] {
                 Decoded::Table(op) => self.table_op(op),
                 Decoded::Atomic(atomic, span) => self.atomic(atomic, span),
-                Decoded::Access(span) => Err(self.unwritten(span.memory, span.offset)),
+                Decoded::Access(_) => self.memory_op(op),
                 _ => unreachable!("the copy runs {op:?} by itself"),
             },
             _ => self.memory_op(op),
@@ -244,11 +253,26 @@ impl<'a> Machine<'a> {
 
     /// Keeps this moment, and returns the work that took, in bytes compared.
     fn record(&mut self, event: Event) -> u64 {
-        let (layout, knowledge) = (self.lowering.layout, self.lowering.knowledge);
-        let (mut scanned, mut copied) = self.record_provenance(&event);
+        let work = self.update_state();
+        let moment = Moment {
+            entry: self.turn.entry,
+            instructions: self.instructions(),
+            state: self.state.clone(),
+            overwritten: self.overwritten_globals(),
+            overwritten_bytes: self.overwritten_bytes(),
+            has_open_files: self.instance.store.data().wasi.as_ref().is_some_and(wasi::System::has_open_files),
+            event,
+        };
+        self.recording.moments.push(moment);
+        work
+    }
+
+    /// Brings the bytes and the globals up to date, and returns the work that took.
+    fn update_state(&mut self) -> u64 {
+        let (mut scanned, mut copied) = self.update_provenance();
         for (id, image) in self.state.memories.iter_mut().enumerate() {
-            let shadow = image.known.as_mut().map(|known| (layout.shadow, known));
-            for (memory, pages) in [(MemoryId::new(id), &mut image.bytes)].into_iter().chain(shadow) {
+            let known = image.known.as_mut().map(|known| (self.lowering.layout.known, known));
+            for (memory, pages) in [(MemoryId::new(id), &mut image.bytes)].into_iter().chain(known) {
                 let bytes = self.instance.memory(memory);
                 scanned += bytes.len() as u64;
                 copied += (pages.write(0, bytes) * PAGE) as u64;
@@ -257,23 +281,6 @@ impl<'a> Machine<'a> {
         for (id, value) in self.state.globals.iter_mut().enumerate() {
             *value = self.instance.global(GlobalId::new(id));
         }
-        let is_written =
-            |&(position, _): &(usize, _)| self.instance.global(layout.is_written(position)) == Value(WRITTEN as u128);
-        self.recording.moments.push(Moment {
-            entry: self.turn.entry,
-            instructions: self.instructions(),
-            state: self.state.clone(),
-            overwritten: knowledge
-                .host_settable
-                .iter()
-                .copied()
-                .enumerate()
-                .filter(is_written)
-                .map(|(_, id)| id)
-                .collect(),
-            has_open_files: self.instance.store.data().wasi.as_ref().is_some_and(wasi::System::has_open_files),
-            event,
-        });
         self.recorded += copied;
         scanned + 32 * (copied + 16 * self.state.globals.len() as u64)
     }

@@ -17,7 +17,7 @@ fn bounds(size: usize, start: u64, length: u64) -> Result<Range<usize>, Cause> {
 }
 
 impl Machine<'_> {
-    pub(super) fn load_tables(&mut self) {
+    pub fn load_tables(&mut self) {
         for &table in self.module.tables.ids() {
             self.mirror(table, 0..self.state.tables[table].len());
         }

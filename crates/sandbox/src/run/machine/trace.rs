@@ -1,7 +1,6 @@
 //! Follows the frames that are at sites, and decides which cuts are worth keeping.
 
 use super::Machine;
-use crate::prepare::reach::is_call;
 use crate::run::recording::{Event, Frame};
 use crate::state::value::Value;
 use ir::*;
@@ -41,7 +40,7 @@ impl Machine<'_> {
         let (site, mut values) = (self.tracer.sites[&func][index].clone(), self.all_operands());
         let tags = values.drain(site.locals.len() + site.stack.len()..).map(Value::u64).collect();
         let (op, depth, instructions) = (self.module.bodies[func].code[site.at], self.depth(), self.instructions());
-        let callee = is_call(op).then(|| self.callee_of(op, values.last().copied())).flatten();
+        let callee = op.is_call().then(|| self.callee_of(op, values.last().copied())).flatten();
         let tracer = &mut self.tracer;
         tracer.frames.truncate(tracer.frames.partition_point(|&(outer, _)| outer < depth));
         tracer.frames.push((depth, Arc::new(Frame { func, site, values, tags })));

@@ -1,6 +1,8 @@
 //! The words that start-up writes.
 
-use super::check;
+use super::linker::link;
+use super::{check, linked, optimized};
+use wasm_preexec::{Options, PreexecOptions, optimize};
 
 /// Start-up stores `disguised`, and only `revealed`, which undoes that, leads to the text at 1056.
 fn disguise(disguised: &str, revealed: &str) {
@@ -54,24 +56,108 @@ fn a_number_that_only_looks_like_a_slot_keeps_nothing() {
     );
 }
 
+/// `$lay_out` leaves a heap as dlmalloc would: blocks at 9008 and 9064, a free chunk between them, and the top.
+const HEAP: &str = r#"(data $bss._gm_ (i32.const 2000) "\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00")
+    (func $lay_out
+      (i32.store (i32.const 2000) (i32.const 9000)) (i32.store (i32.const 2004) (i32.const 192))
+      (i32.store (i32.const 2012) (i32.const 9080)) (i32.store (i32.const 2016) (i32.const 72))
+      (i32.store (i32.const 2020) (i32.const 9016))
+      (i32.store (i32.const 9004) (i32.const 19))
+      (i32.store (i32.const 9020) (i32.const 41)) (i32.store (i32.const 9056) (i32.const 40))
+      (i32.store (i32.const 9060) (i32.const 26))
+      (i32.store (i32.const 9084) (i32.const 73)) (i32.store (i32.const 9156) (i32.const 40)))"#;
+const GONE: &str = "(i32.const 0x656e6f67)";
+const KEPT: &str = "(i32.const 0x7470656b)";
+
+/// Start-up runs `work`, and leaves `pointer` in a variable. The host sees the word that it points at.
+fn with_pointer(pointer: u32, work: &str) -> String {
+    check(&format!(
+        r#"(data $bss.root (i32.const 1024) "\00\00\00\00") {HEAP} (func $dlfree (param i32))
+        (func (export "_initialize") (call $lay_out) (i32.store (i32.const 1024) (i32.const {pointer})) {work})
+        (func (export "check") (param i32) (call $show (i32.load (i32.load (i32.const 1024)))))"#
+    ))
+}
+
 #[test]
-fn the_heap_stays_if_a_live_object_may_point_into_it_and_loses_what_was_freed() {
-    let text = check(
-        r#"(data $bss.root (i32.const 1024) "\00\00\00\00")
-        (data $bss._gm_ (i32.const 1040) "\00\00\00\00")
-        (func $dlfree (param i32))
-        (func (export "_initialize")
-          (i32.store (i32.const 1024) (i32.const 9000))
-          (i32.store (i32.const 9000) (i32.const 0x7470656b))
-          (i32.store (i32.const 9020) (i32.const 19))
-          (i32.store (i32.const 9024) (i32.const 0x656e6f67))
-          (call $dlfree (i32.const 9024))
-          (global.set $sp (i32.const 8000))
-          (i32.store (i32.const 7990) (i32.const 0x656e6f67))
-          (global.set $sp (i32.const 8192)))
-        (func (export "check") (param i32) (call $show (i32.load (i32.load (i32.const 1024)))))"#,
+fn the_heap_stays_if_a_live_object_may_point_into_it_and_loses_what_is_free() {
+    let work = format!(
+        "(i32.store (i32.const 9008) {KEPT}) (i32.store (i32.const 9040) {GONE}) (i32.store (i32.const 9100) {GONE})
+        (global.set $sp (i32.const 8000)) (i32.store (i32.const 7990) {GONE}) (global.set $sp (i32.const 8192))"
     );
-    assert!(text.contains("kept"), "{text}");
+    assert!(with_pointer(9008, &work).contains("kept"));
+}
+
+#[test]
+fn nothing_is_cleared_for_a_name_or_in_a_heap_that_is_not_dlmallocs() {
+    let named = format!("(i32.store (i32.const 9008) {KEPT}) (call $dlfree (i32.const 9008))");
+    assert!(with_pointer(9008, &named).contains("kept"));
+    let other_allocator = format!("(i32.store (i32.const 9040) {KEPT}) (i32.store (i32.const 9056) (i32.const 0))");
+    assert!(with_pointer(9040, &other_allocator).contains("kept"));
+}
+
+const SPIN: &str = "(loop (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 900))))";
+
+#[test]
+fn a_leaf_keeps_any_amount_below_the_stack_pointer() {
+    // The fill does not pay, so that by default the leaf is cut before it.
+    for fill in ["", "(memory.fill (i32.const 20000) (i32.const 1) (i32.const 9000))"] {
+        check(&format!(
+            r#"(data $bss.result (i32.const 1024) "\00\00\00\00")
+            (func $leaf (local $n i32) (local $array i32)
+              (i32.store (local.tee $array (i32.sub (global.get $sp) (i32.const 800))) (i32.const 77))
+              {SPIN} {fill}
+              (i32.store (i32.const 1024) (i32.load (local.get $array))))
+            (func (export "_initialize")
+              (global.set $sp (i32.const 4096)) (global.set $sp (i32.const 8192)) (call $leaf))
+            (func (export "check") (param i32) (call $show (i32.load (i32.const 1024))))"#
+        ));
+    }
+}
+
+#[test]
+fn the_upper_half_of_an_address_keeps_its_target() {
+    for half in [
+        "(i32.and (i32.add (local.get $pool) (i32.const 0xFFFF)) (i32.const -65536))",
+        "(i32.store (i32.const 3000) (i32.add (local.get $pool) (i32.const 0xFFFF)))
+        (i32.shl (i32.load16_u (i32.const 3002)) (i32.const 16))",
+    ] {
+        let input = link(&format!(
+            r#"(module (import "host" "show" (func $show (param i32))) (memory (export "memory") 2)
+            (global $sp (mut i32) (i32.const 8192))
+            (data $bss.base (i32.const 1024) "\00\00\00\00") (data $data.pool (i32.const 65528) "12345678kept")
+            (func (export "_initialize") (local $pool i32)
+              (local.set $pool (i32.const 65528)) (i32.const 1024) {half} (i32.store))
+            (func (export "check") (param i32) (call $show (i32.load (i32.load (i32.const 1024))))))"#
+        ));
+        optimized(&input);
+    }
+}
+
+#[test]
+fn a_slot_that_is_masked_or_translated_keeps_its_function() {
+    for (hidden, revealed) in [
+        ("(i32.and (local.get $slot) (i32.const 7))", "(i32.add W (i32.mul (i32.const 48) (i32.const 2)))"),
+        ("(i32.load8_u offset=8000 (local.get $slot))", "(i32.add W (i32.const 50))"),
+    ] {
+        let revealed = revealed.replace("W", "(i32.load (i32.const 1024))");
+        check(&format!(
+            r#"(elem (i32.const 100) $hidden) (func $hidden (call $show (i32.const 1)))
+            (data $bss.cell (i32.const 1024) "\00\00\00\00")
+            (func (export "_initialize") (local $slot i32)
+              (local.set $slot (i32.const 100)) (i32.store8 (i32.const 8100) (i32.const 50))
+              (i32.store (i32.const 1024) {hidden}))
+            (func (export "check") (param i32) (call_indirect {revealed}))"#
+        ));
+    }
+}
+
+#[test]
+fn an_address_that_an_entry_returns_keeps_its_target() {
+    let input =
+        linked(r#"(data $rodata.text (i32.const 1024) "kept") (func (export "init") (result i32) (i32.const 1024))"#);
+    let preexec = PreexecOptions { init: vec!["init".into()], strict: true, ..PreexecOptions::default() };
+    let output = optimize(&input, &Options { preexec, ..Options::default() }).unwrap();
+    assert!(testsuite::text(&output.bytes).contains("kept"));
 }
 
 #[test]
@@ -89,11 +175,9 @@ fn a_local_at_a_cut_keeps_its_target() {
 
 #[test]
 fn what_start_up_writes_at_a_fixed_address_stays() {
-    for (address, allocator) in [(4, "dlfree"), (9000, "unknown")] {
+    for (address, heap) in [(4, "(call $lay_out)"), (20000, "(call $lay_out)"), (9008, "")] {
         check(&format!(
-            r#"(data $bss._gm_ (i32.const 1040) "\00\00\00\00")
-            (func ${allocator} (param i32))
-            (func (export "_initialize") (i32.store (i32.const {address}) (i32.const 77)) (call ${allocator} (i32.const 0)))
+            r#"{HEAP} (func (export "_initialize") (i32.store (i32.const {address}) (i32.const 77)) {heap})
             (func (export "check") (param i32) (call $show (i32.load (i32.const {address}))))"#
         ));
     }

@@ -55,7 +55,38 @@ fn other_callers_keep_the_original() {
         r#"{NOTES} (table funcref (elem $f)) (func $f (export "_initialize") (export "again") (call $note (i32.const 1)))
         (func (export "indirect") (call_indirect (i32.const 0)))"#
     );
-    bake("-O3", &fields).baked(&[Whole]).answers("_initialize, again, indirect, notes", "111");
+    bake("-O3 --init _initialize", &fields).baked(&[Whole]).answers("_initialize, again, indirect, notes", "111");
+}
+
+#[test]
+fn an_entry_with_another_way_in_is_not_baked() {
+    let constructors = r#"(func $__wasm_call_ctors (call $note (i32.const 1)))"#;
+    let exported = r#"(export "__wasm_call_ctors" (func $__wasm_call_ctors))"#;
+    let wrapped = r#"(func (export "_initialize") (call $__wasm_call_ctors))"#;
+    for (entry, way, script) in [
+        (exported, r#"(export "run" (func $__wasm_call_ctors))"#, "run"),
+        (exported, r#"(func (export "run") (call $__wasm_call_ctors))"#, "run"),
+        (
+            exported,
+            r#"(table funcref (elem $__wasm_call_ctors)) (func (export "run") (call_indirect (i32.const 0)))"#,
+            "run",
+        ),
+        (exported, "(func $start (call $log (i32.const 0)) (call $__wasm_call_ctors)) (start $start)", "notes"),
+        (wrapped, r#"(func (export "run") (call $__wasm_call_ctors))"#, "run"),
+    ] {
+        let trial = bake("-O3", &format!("{LOG} {NOTES} {constructors} {entry} {way}"));
+        assert!(trial.same(&format!("{script}, notes")).report.entries.iter().all(|entry| entry.baked == Nothing));
+    }
+    let by_start = format!("{NOTES} {constructors} {exported} (func $start (call $__wasm_call_ctors)) (start $start)");
+    bake("-O3", &by_start).baked(&[Whole, Nothing]).stops("name it with --init").same("notes");
+}
+
+#[test]
+fn nothing_is_baked_in_a_module_that_a_loader_links() {
+    for section in ["dylink", "dylink.0"] {
+        let fields = format!(r#"(@custom "{section}" (before first) "") {NOTES} {}"#, entry("__wasm_call_ctors", 1));
+        bake("-O3", &fields).baked(&[Nothing]).stops("a loader");
+    }
 }
 
 #[test]
@@ -92,6 +123,7 @@ fn a_snapshot_is_baked_whole_whatever_the_size_and_forces_those_before_it() {
 fn a_snapshot_that_stops_is_not_baked_at_all() {
     let entry = r#"(func (export "wizer.initialize") (call $note (i32.const 1)) (call $log (i32.const 0)))"#;
     bake("-O3", &format!("{LOG} {NOTES} {entry}")).baked(&[Nothing]).same("notes, wizer.initialize, notes");
+    assert_refused("--snapshot wizer.initialize", &format!("{LOG} {NOTES} {entry}"), "--snapshot needs");
 }
 
 #[test]

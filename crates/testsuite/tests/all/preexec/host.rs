@@ -1,6 +1,6 @@
 //! A host that follows a script.
 //!
-//! Steps are separated by commas: `f 1 2` calls an export, `g=5` sets an exported global, and `new` makes another
+//! Steps are separated by commas: `f 1 2` calls an export, `g=5` sets an exported global, `memory 16 5` sets a word, and `new` makes another
 //! instance with the same imports. Imported functions return 1, 2, 3 and so on. An imported memory is a page larger
 //! than it has to be, and its first 64 bytes are not blank.
 
@@ -81,6 +81,10 @@ pub fn run(module: &[u8], script: &str) -> Transcript {
         let (name, args) = (words.next().unwrap(), words.map(|arg| Val::I32(arg.parse().unwrap())).collect::<Vec<_>>());
         match instance.and_then(|instance: Instance| instance.get_export(&store, name)) {
             Some(Extern::Global(global)) => global.set(&mut store, args[0].clone()).unwrap(),
+            Some(Extern::Memory(memory)) => {
+                let [address, word] = [0, 1].map(|index| args[index].i32().unwrap());
+                memory.write(&mut store, address as usize, &word.to_le_bytes()).unwrap()
+            }
             Some(Extern::Func(func)) => {
                 let mut results = vec![Val::I32(0); func.ty(&store).results().len()];
                 let answer = func.call(&mut store, &args, &mut results).map_or("trap".into(), |()| numbers(&results));

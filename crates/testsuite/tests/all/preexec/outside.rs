@@ -128,3 +128,14 @@ fn files_are_read_never_written_and_must_be_closed() {
     assert_eq!(std::fs::read(dir.path().join("a.txt")).unwrap(), b"text");
     assert_refused(&format!("--allow-wasi --dir {}/none", dir.path().display()), &reads(0, close), "--dir");
 }
+
+#[test]
+fn the_import_that_fills_wasm_bindgens_table_is_never_stubbed() {
+    let dir = tempfile::tempdir().unwrap();
+    let stubs = dir.path().join("stubs.wat");
+    std::fs::write(&stubs, r#"(module (func (export "__wbindgen_init_externref_table")))"#).unwrap();
+    let fields =
+        r#"(import "wbg" "__wbindgen_init_externref_table" (func $fill)) (func (export "_initialize") (call $fill))"#;
+    let trial = bake(&format!("-O3 --preload wbg={}", stubs.display()), fields);
+    trial.stops("has to happen at run time").same("_initialize");
+}

@@ -81,6 +81,52 @@ fn a_global_that_the_host_can_set_is_not_read_and_is_still_overwritten() {
     }
 }
 
+/// A module as a linker lays it out, whose entry runs `body`.
+fn laid_out(items: &str, body: &str) -> String {
+    format!(
+        r#"(memory (export "memory") 1) (global $__stack_pointer (mut i32) (i32.const 8192)) (data (i32.const 1024) "x")
+        WORK {PEEK} {items} (func (export "_initialize") (i32.store (i32.const 1100) (call $work)) {body})"#
+    )
+}
+
+#[test]
+fn bytes_that_the_host_can_set_are_not_read() {
+    let variable = r#"(global (export "config") i32 (i32.const 2000))"#;
+    let heap_base = r#"(global (export "__heap_base") i32 (i32.const 8192))"#;
+    for (items, address, reason) in [
+        ("", 16, "outside the module's data"),
+        ("", 30000, "outside the module's data"),
+        (heap_base, 8192, "outside the module's data"),
+        (variable, 2000, "the exported variable config"),
+        (variable, 2400, "the exported variable config"),
+    ] {
+        for copy in [
+            format!("(i32.store (i32.const 1104) (i32.load (i32.const {address})))"),
+            format!("(v128.store (i32.const 1104) (v128.load (i32.const {address})))"),
+            format!("(memory.copy (i32.const 1104) (i32.const {address}) (i32.const 4))"),
+        ] {
+            let script = format!("memory {address} 41, _initialize, peek 1104");
+            bake("-O3", &laid_out(items, &copy)).stops(reason).same(&script);
+            bake("--snapshot _initialize", &laid_out(items, &copy)).baked(&[Whole]);
+        }
+    }
+}
+
+#[test]
+fn zeroed_data_and_the_modules_own_heap_may_be_read() {
+    for address in [4000, 8192] {
+        let body = format!("(i32.store (i32.const 1104) (i32.load (i32.const {address})))");
+        bake("", &laid_out("", &body)).baked(&[Whole]).same("_initialize");
+    }
+}
+
+#[test]
+fn an_exported_variable_is_still_overwritten() {
+    let body = "(i32.store (i32.const 2000) (i32.const 0)) (i32.store (i32.const 1104) (i32.load (i32.const 2000)))";
+    let trial = bake("", &laid_out(r#"(global (export "config") i32 (i32.const 2000))"#, body));
+    trial.baked(&[Whole]).work_is_gone().same("memory 2000 41, memory 2004 42, _initialize, peek 2000");
+}
+
 #[test]
 fn the_stack_pointer_may_be_read_although_it_is_exported() {
     let fields = r#"(global $sp (export "__stack_pointer") (mut i32) (i32.const 512)) (memory (export "memory") 1) WORK
@@ -114,7 +160,7 @@ fn of_an_imported_memory_only_what_the_module_wrote_is_known() {
         bake("--strict", &imported(body)).same("_initialize");
     }
     for (body, reason) in [
-        ("(i32.store (i32.const 16) (i32.load (i32.const 8)))", "at 0x8, which the module has not written"),
+        ("(i32.store (i32.const 16) (i32.load (i32.const 8)))", "at 0xa, which the module has not written"),
         ("(v128.store (i32.const 48) (v128.load (i32.const 0)))", "has not written"),
         ("(memory.copy (i32.const 20) (i32.const 32) (i32.const 5))", "at 0x24"),
         ("(i32.store (i32.const 16) (memory.size))", "size of the imported memory"),
@@ -126,7 +172,7 @@ fn of_an_imported_memory_only_what_the_module_wrote_is_known() {
 
 #[test]
 fn a_promise_of_zeros_makes_an_imported_memory_known() {
-    let fields = imported("(i32.store (i32.const 100) (i32.add (i32.load (i32.const 200)) (i32.const 3)))");
+    let fields = imported("(i32.store (i32.const 100) (i32.add (i32.load (i32.const 40)) (i32.const 3)))");
     bake("--zero-filled-memory", &fields).baked(&[Whole]).answers("peek 100", "3");
 }
 

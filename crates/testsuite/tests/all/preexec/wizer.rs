@@ -36,3 +36,11 @@ fn with_either_an_entry_that_cannot_be_baked_is_an_error() {
         assert_refused(flags, &PROGRAM.replace("wizer.initialize", "other"), "needs a start-up entry");
     }
 }
+
+#[test]
+fn an_entry_that_glue_calls_is_not_dropped() {
+    for name in ["__wbindgen_start", "__wasm_call_ctors"] {
+        let fields = format!(r#"(func (export "{name}")) (func (export "wizer.initialize"))"#);
+        bake("--drop-init-func", &fields).answers(name, "").answers("wizer.initialize", "no such export");
+    }
+}
