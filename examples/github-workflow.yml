@@ -1,27 +1,25 @@
-# Copy to .github/workflows/size.yml. Set the repository variable WASM_PREEXEC_GIT to the URL of wasm-preexec's
-# repository, and WASM_PREEXEC_REV to a commit, so that sizes change only when your code does.
+# Copy to .github/workflows/size.yml. Put the owner of wasm-preexec's repository for OWNER, and a tag or a commit for
+# REF, so that sizes change only when your code does.
 name: size
-on: [push, pull_request]
+on:
+  push:
+    branches: [main]
+  pull_request:
 
 permissions:
   contents: read
+  pull-requests: write # For the comment. Without it, as on a fork's pull request, the report is in the job summary.
 
 jobs:
   size:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
 
-      - id: tool
-        uses: actions/cache@v4
+      - name: Install wasm-preexec
+        uses: OWNER/wasm-preexec@REF
         with:
-          path: ~/.cargo/bin/wasm-preexec
-          key: wasm-preexec-${{ runner.os }}-${{ vars.WASM_PREEXEC_REV }}
-      - if: steps.tool.outputs.cache-hit != 'true'
-        run: cargo install --locked --git "$GIT" --rev "$REV" wasm-preexec
-        env:
-          GIT: ${{ vars.WASM_PREEXEC_GIT }}
-          REV: ${{ vars.WASM_PREEXEC_REV }}
+          check: false
 
       - name: Build
         run: |
@@ -30,10 +28,15 @@ jobs:
           wasm-preexec target/wasm32-unknown-unknown/release/app.wasm -o app.wasm --symbol-map
           wasm-preexec size app.wasm --html -o size.html
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: size
           path: size.html
 
       - name: Check the size
-        run: wasm-preexec check app.wasm --baseline sizes.json --max-growth 1% --markdown >> "$GITHUB_STEP_SUMMARY"
+        uses: OWNER/wasm-preexec@REF
+        with:
+          files: app.wasm
+          baseline: sizes.json
+          max-size: 300kB
+          metric: brotli

@@ -5,6 +5,7 @@ use crate::document::{Document, Table};
 use crate::numbers::{change, grouped, relative_change};
 use crate::sizes::{ChangeRows, STRIPPED_ADVICE, diff};
 use std::collections::BTreeSet;
+use wasm_preexec::size::Metric;
 
 pub fn describe(outcome: &Outcome, rows: ChangeRows, document: &mut Document) {
     for (number, budget) in outcome.budgets.iter().enumerate() {
@@ -18,7 +19,7 @@ pub fn describe(outcome: &Outcome, rows: ChangeRows, document: &mut Document) {
     let mut explained = BTreeSet::new();
     for file in failed.into_iter().chain(passed) {
         if explained.insert(&file.file) {
-            explain(file, rows, document);
+            explain(file, outcome.budgets[file.budget].metric, rows, document);
         }
     }
 }
@@ -59,7 +60,7 @@ fn excess(verdict: Verdict) -> Option<u64> {
     verdict.limit.filter(|_| !verdict.passed).map(|limit| verdict.size - limit)
 }
 
-fn explain(file: &FileVerdict, rows: ChangeRows, document: &mut Document) {
+fn explain(file: &FileVerdict, metric: Metric, rows: ChangeRows, document: &mut Document) {
     let Some(changes) = &file.changes else { return };
     let (size, before) = (file.verdict.size, file.verdict.baseline.unwrap_or(0));
     let has_breakdown = !changes.items.is_empty() || !changes.sections.is_empty();
@@ -69,6 +70,9 @@ fn explain(file: &FileVerdict, rows: ChangeRows, document: &mut Document) {
         None if size > before => format!("{} grew by {} bytes", file.file, grouped(size - before)),
         None => format!("{} shrank by {} bytes", file.file, grouped(before - size)),
     });
+    if metric != Metric::Raw && has_breakdown {
+        document.line(format!("That is its {} size. The parts below are in raw bytes.", metric.name()));
+    }
     if let Some(was) = &file.was {
         document.line(format!("It is compared with {was}"));
     }
