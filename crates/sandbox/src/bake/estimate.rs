@@ -1,31 +1,42 @@
 //! About how large a module with link facts comes out, once it is baked.
 
-use crate::prepare::reach::encoded_size;
 use crate::state::pages::Pages;
 use crate::state::provenance::followed;
+use analysis::cost::{self, Model};
 use analysis::flow::{Flow, positions_outside};
 use analysis::liveness::{Liveness, Unreachable};
-use ir::link::{Link, complement};
+use ir::link::Link;
 use ir::*;
+use rangemap::RangeSet;
 
-/// The bytes of the live code, and those of the live data if each segment costs `overhead`.
-///
-/// `memory` is the linker's memory before and after the start-up that has been baked.
-pub(crate) fn live_size(module: &Module, memory: Option<[&Pages; 2]>, overhead: usize) -> (usize, usize) {
-    const DECLARATION: usize = 5;
-    let guarded = memory.map(|memory| behind_finished_guards(module, memory)).unwrap_or_default();
-    let liveness = Liveness::assuming(module, &guarded);
+/// However well bytes compress, they have to be loaded. So this many cost at least one.
+const MAX_COMPRESSION: usize = 16;
+
+/// The price of the live code and data, once optimized, if the `unreachable` code never runs.
+pub(crate) fn live_price(module: &Module, unreachable: &Unreachable, model: Model) -> usize {
+    let liveness = Liveness::assuming(module, unreachable);
     let size = |func: FuncId| {
-        let (code, skipped) = (&module.bodies[func].code, guarded.get(&func).map_or(&[][..], Vec::as_slice));
-        DECLARATION + positions_outside(skipped, code.len()).map(|at| encoded_size(code[at])).sum::<usize>()
+        let (body, skipped) = (&module.bodies[func], unreachable.get(&func).map_or(&[][..], Vec::as_slice));
+        let ops = positions_outside(skipped, body.code.len()).map(|at| cost::op(module, body, body.code[at]));
+        cost::FUNCTION + ops.sum::<usize>()
     };
     let code = module.defined_funcs().filter(|&func| liveness.is_live(Item::Func(func))).map(size).sum();
-    let passive = module.datas.iter().filter(|(_, data)| data.active.is_none()).map(|(_, data)| data.bytes.len());
-    (code, passive.sum::<usize>() + data_size(module, &liveness, overhead).unwrap_or(0))
+    let (mut bytes, headers) = live_data(module, &liveness, model).unwrap_or_default();
+    module.datas.iter().filter(|(_, data)| data.active.is_none()).for_each(|(_, data)| bytes.extend(&data.bytes));
+    model.code(optimized(code)) + data_price(&bytes, model) + headers
+}
+
+/// What the optimizer typically leaves of a compiler's code.
+pub(super) fn optimized(code_size: usize) -> usize {
+    code_size * 7 / 8
+}
+
+pub(super) fn data_price(bytes: &[u8], model: Model) -> usize {
+    model.data(bytes).max(bytes.len() / MAX_COMPRESSION)
 }
 
 /// Takes each byte that start-up changed, and that code loads by its address, for a guard that stays as it is.
-fn behind_finished_guards(module: &Module, [before, after]: [&Pages; 2]) -> Unreachable {
+pub(super) fn behind_finished_guards(module: &Module, before: &Pages, after: &Pages) -> Unreachable {
     let guard = |op: Op, base: i64| {
         let Op::Load(Access { bytes: 1, .. }, at) = op else { return None };
         let address = (base as usize).wrapping_add(at.offset as usize);
@@ -37,17 +48,24 @@ fn behind_finished_guards(module: &Module, [before, after]: [&Pages; 2]) -> Unre
     funcs.map(|func| (func, Flow::evaluating(module, func, &mut &guard).unreachable)).collect()
 }
 
-fn data_size(module: &Module, liveness: &Liveness, overhead: usize) -> Option<usize> {
+/// What the active segments will hold, and the price of their headers.
+fn live_data(module: &Module, liveness: &Liveness, model: Model) -> Option<(Vec<u8>, usize)> {
     let (link, image) = (followed(module)?, Image::of(module, Link::MEMORY)?);
-    let (mut size, mut end) = (0, 0);
-    for range in complement(complement(liveness.extents(link))) {
+    let live: RangeSet<u64> = liveness.extents(link).into_iter().filter(|extent| !extent.is_empty()).collect();
+    let (mut bytes, mut headers, mut end) = (Vec::new(), 0, 0);
+    for range in live {
         for run in image.runs_in(&range) {
             let start = range.start.max(run.address);
-            for bytes in nonzero_runs(run.slice(start..range.end.min(run.extent().end)), overhead) {
-                size += bytes.len() + overhead.min(start as usize + bytes.start - end);
-                end = start as usize + bytes.end;
+            let part = run.slice(start..range.end.min(run.extent().end));
+            for nonzero in nonzero_runs(part, cost::SEGMENT) {
+                match start as usize + nonzero.start - end {
+                    gap if gap <= model.most_zeros_kept() => bytes.resize(bytes.len() + gap, 0),
+                    _ => headers += model.segment(),
+                }
+                end = start as usize + nonzero.end;
+                bytes.extend(&part[nonzero]);
             }
         }
     }
-    Some(size)
+    Some((bytes, headers))
 }

@@ -1,8 +1,9 @@
 //! The last phase: picks the moment of a recording that pays best, and rewrites the module to begin there.
 
 pub(crate) mod choose;
-mod estimate;
+pub(crate) mod estimate;
 pub(crate) mod exports;
+mod growth;
 mod patch;
 pub(crate) mod plan;
 pub(crate) mod relink;

@@ -1,6 +1,5 @@
 //! State that cannot be initial is written by code.
 
-use crate::prepare::reach::constant_size;
 use crate::state::value::Value;
 use crate::state::{Image, State};
 use ir::link::Link;
@@ -45,7 +44,7 @@ impl Patch {
     /// The bytes of code and of data that it takes.
     pub fn size(&self, module: &Module) -> (usize, usize) {
         let mut code = 3 * self.dropped.len();
-        code += self.globals.iter().map(|(_, value)| 2 + constant_size(value.0 as i64)).sum::<usize>();
+        code += self.globals.iter().map(|(_, value)| 2 + value.size()).sum::<usize>();
         let mut data = 0;
         for (_, _, bytes) in &self.runs {
             let (as_code, as_data) = if is_bulk(module, bytes) { (14, bytes.len()) } else { (5 + 2 * bytes.len(), 0) };

@@ -2,10 +2,8 @@
 
 use crate::state::value::Value;
 use crate::state::{Image, State};
+use analysis::cost;
 use ir::*;
-
-/// What the header of a segment costs, and so the longest run of zeros that is better left in one.
-pub(super) const SEGMENT_OVERHEAD: usize = 7;
 
 /// `old` is the module's initial state until now. What has not changed keeps its form.
 pub(crate) fn write(module: &mut Module, old: &State, new: &State, max_segments: usize) {
@@ -54,7 +52,7 @@ fn write_memory(module: &mut Module, memory: MemoryId, image: &Image, max_segmen
         *data = Data { active: None, bytes: Vec::new() };
     }
     let runs = image.known.as_ref().map(|known| known.nonzero_runs(0)).unwrap_or_else(|| {
-        let mut runs = image.bytes.nonzero_runs(SEGMENT_OVERHEAD);
+        let mut runs = image.bytes.nonzero_runs(cost::SEGMENT);
         let room = MAX_SEGMENTS.saturating_sub(module.datas.ids().len()) / module.memories.ids().len();
         join_closest(&mut runs, max_segments.min(room));
         runs

@@ -1,6 +1,7 @@
 //! Which functions some code can lead to, and about how many bytes they take.
 
 use super::entries::Entry;
+use analysis::cost;
 use ir::*;
 use rustc_hash::FxHashMap;
 
@@ -17,11 +18,10 @@ struct Outline {
 
 impl Outlines {
     pub fn of(module: &Module) -> Outlines {
-        const DECLARATION: usize = 5;
         Outlines(module.map_bodies(|_, body| {
-            let mut outline = Outline { size: DECLARATION, leads: Vec::new() };
+            let mut outline = Outline { size: cost::FUNCTION, leads: Vec::new() };
             for &op in body.code.iter() {
-                outline.size += encoded_size(op);
+                outline.size += cost::op(module, body, op);
                 if op.is_call() || matches!(op, Op::RefFunc(_) | Op::MemoryInit(..)) {
                     outline.leads.push(op);
                 }
@@ -121,24 +121,4 @@ impl<'a> Reach<'a> {
             self.pending.push(func);
         }
     }
-}
-
-/// An estimate.
-#[inline]
-pub(crate) fn encoded_size(op: Op) -> usize {
-    use Op::*;
-    match op {
-        Const(Ty::F32, _) => 5,
-        Const(Ty::F64, _) => 9,
-        Const(_, value) | Address(_, value, _) => constant_size(value),
-        Load(_, at) | Store(_, at) => 1 + constant_size(at.offset.into()),
-        Unary(..) | Binary(..) | End(_) | Else(_) | Drop | Select(_) | Return | Unreachable => 1,
-        CallIndirect(..) | MemoryFill(_) | MemoryCopy(..) | MemoryInit(..) | Opaque(_) => 4,
-        BrTable(_) => 12,
-        _ => 2,
-    }
-}
-
-pub(crate) fn constant_size(value: i64) -> usize {
-    1 + ir::leb::signed_len(value)
 }

@@ -12,7 +12,7 @@ pub(crate) struct Pages(Arc<Vec<Option<Arc<Page>>>>);
 
 struct Page {
     bytes: [u8; PAGE],
-    size_as_segments: OnceLock<usize>,
+    price: OnceLock<usize>,
 }
 
 impl Pages {
@@ -36,7 +36,7 @@ impl Pages {
                 bytes[offset..][..part.len()].copy_from_slice(part);
                 let pages = Arc::make_mut(&mut self.0);
                 pages.resize(pages.len().max(index + 1), None);
-                pages[index] = Some(Arc::new(Page { bytes, size_as_segments: OnceLock::new() }));
+                pages[index] = Some(Arc::new(Page { bytes, price: OnceLock::new() }));
                 changed += 1;
             }
             (address, bytes) = (address + part.len(), rest);
@@ -109,13 +109,13 @@ impl Pages {
         self.iter().map(starts_in).sum()
     }
 
-    /// About what the nonzero bytes take if each segment costs `overhead`, which must be the same at every call.
-    pub fn size_as_segments(&self, overhead: usize) -> usize {
-        let measure = |page: &Page| {
-            let size = |run: Range<usize>| run.len() + overhead.min(run.start);
-            ir::nonzero_runs(&page.bytes, overhead).map(size).sum()
+    /// What the pages that differ cost more than `old`'s. `price` must be the same for all that share pages.
+    pub fn growth_over(&self, old: &Pages, price: impl Fn(&[u8]) -> usize) -> i64 {
+        let price_in = |pages: &Pages, range: &Range<usize>| {
+            let page = pages.0.get(range.start / PAGE).and_then(Option::as_ref);
+            page.map_or(0, |page| *page.price.get_or_init(|| price(&page.bytes))) as i64
         };
-        self.0.iter().flatten().map(|page| *page.size_as_segments.get_or_init(|| measure(page))).sum()
+        self.differences(old).map(|range| price_in(self, &range) - price_in(old, &range)).sum()
     }
 
     /// The address ranges of the pages in which the two differ.

@@ -61,6 +61,11 @@ impl Value {
         }
     }
 
+    /// About the bytes of the constant that spells it.
+    pub fn size(self) -> usize {
+        analysis::cost::constant(Ty::I64, self.0 as i64)
+    }
+
     /// Whether a module can spell this value. It cannot spell an exception.
     pub fn is_expressible(self, ty: ValType) -> bool {
         self == Value::NULL || ty.as_reference_type().is_none_or(|ty| ty.heap_type() != RefType::EXN.heap_type())
