@@ -1,5 +1,6 @@
 //! The sizes that a project keeps in version control, to hold later builds to.
 
+use crate::breakdown::changes;
 use crate::hashed_names::differ_only_in_hashes;
 use crate::{Breakdown, Error, FORMAT_VERSION, Metric};
 use serde::{Deserialize, Serialize};
@@ -66,20 +67,21 @@ impl Baseline {
 
         let mut candidates = Vec::new();
         for (at, key) in keys.iter().enumerate().filter(|&(at, _)| pairs[at].is_none()) {
-            for (path, record) in self.files.iter().filter(|(path, _)| !taken.contains(path.as_str())) {
-                if differ_only_in_hashes(file_name(path), file_name(key)) {
-                    let has_moved = !differ_only_in_hashes(path, key);
-                    candidates.push((has_moved, record.distance(files[at].1), at, path.as_str()));
+            let is_namesake =
+                |path: &str| !taken.contains(path) && differ_only_in_hashes(file_name(path), file_name(key));
+            let namesakes = Vec::from_iter(self.records().filter(|(path, _)| is_namesake(path)));
+            // Namesakes in several folders are different files, and nothing says which of them has moved here.
+            let may_have_moved = namesakes.windows(2).all(|pair| folder(pair[0].0) == folder(pair[1].0));
+            for (path, record) in namesakes {
+                let has_moved = !differ_only_in_hashes(folder(path), folder(key));
+                if may_have_moved || !has_moved {
+                    candidates.push((has_moved, record.distance(files[at].1), at, path));
                 }
             }
         }
         candidates.sort_unstable();
-        for &(has_moved, _, at, path) in &candidates {
-            // Namesakes in several folders are different files, and nothing says which of them this is.
-            let is_rival = |&(_, _, other, other_path): &(bool, u64, usize, &str)| {
-                other == at && folder(other_path) != folder(path)
-            };
-            if pairs[at].is_none() && !(has_moved && candidates.iter().any(is_rival)) && taken.insert(path) {
+        for (_, _, at, path) in candidates {
+            if pairs[at].is_none() && taken.insert(path) {
                 pairs[at] = Some((path, &self.files[path]));
             }
         }
@@ -114,7 +116,7 @@ impl Record {
     /// The bytes by which two files differ at least, overall and within each crate or namespace.
     fn distance(&self, other: &Record) -> u64 {
         let raw = |record: &Record| record.size.get(&Metric::Raw).copied().unwrap_or(0);
-        let groups = self.breakdown.changes_to(&other.breakdown).groups;
+        let groups = changes(&self.breakdown.groups, &other.breakdown.groups, 0);
         let differences = groups.iter().map(|change| change.before.abs_diff(change.after));
         differences.fold(raw(self).abs_diff(raw(other)), u64::saturating_add)
     }

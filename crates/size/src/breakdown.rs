@@ -81,7 +81,7 @@ impl Breakdown {
     }
 }
 
-fn changes(old: &Sizes, new: &Sizes, unlisted_at_most: u64) -> Vec<Change> {
+pub(crate) fn changes(old: &Sizes, new: &Sizes, unlisted_at_most: u64) -> Vec<Change> {
     let listed = old.iter().map(|(name, &before)| (name, before, new.get(name).copied().unwrap_or(0), false));
     let unlisted = new.iter().filter(|&(name, &after)| after > unlisted_at_most && !old.contains_key(name));
     let unlisted = unlisted.map(|(name, &after)| (name, unlisted_at_most, after, unlisted_at_most > 0));

@@ -1,6 +1,5 @@
 //! Which files are held to which limits.
 
-use crate::files;
 use anyhow::{Context, Result, ensure};
 use glob::{MatchOptions, Pattern};
 use std::path::{Component, Path, PathBuf};
@@ -25,6 +24,12 @@ pub struct Budget {
     pub metric: Metric,
     pub each: Limits,
     pub total: Limits,
+}
+
+/// A budget's patterns, as they apply to the keys of a baseline.
+pub struct Scope {
+    included: Vec<Pattern>,
+    excluded: Vec<Pattern>,
 }
 
 #[derive(Clone, Copy)]
@@ -60,41 +65,56 @@ impl Plan {
         let mut paths = Vec::new();
         for entry in budget.files.iter().filter(|entry| self.exclusion(entry).is_none()) {
             let path = self.root.join(entry);
-            let text = entry.to_string_lossy();
-            if files::is_stdio(entry) || path.exists() || !text.contains(['*', '?', '[']) {
+            if !self.is_pattern(entry) {
                 paths.push(path);
                 continue;
             }
             let pattern = Path::new(&Pattern::escape(&self.root.to_string_lossy())).join(entry);
             let matches = glob::glob_with(&pattern.to_string_lossy(), MATCHING)
-                .with_context(|| format!("{text} is not a pattern"))?;
+                .with_context(|| format!("{} is not a pattern", entry.display()))?;
             let mut matches: Vec<_> = matches.collect::<Result<_, _>>()?;
             // Nobody downloads a symbol map.
             matches.retain(|path| path.is_file() && path.extension().is_none_or(|extension| extension != "symbols"));
             ensure!(!matches.is_empty(), "no file matches {}", path.display());
             paths.extend(matches);
         }
-        paths.retain(|path| !self.leaves_out(budget, &self.key(path)));
+        let scope = self.scope(budget);
+        paths.retain(|path| !scope.leaves_out(&self.key(path)));
         ensure!(!paths.is_empty(), "the patterns that start with ! leave no file to check");
         Ok(paths)
     }
 
-    /// Whether the budget would hold a file of this key, if there were one.
-    pub fn covers(&self, budget: &Budget, key: &str) -> bool {
-        budget.files.iter().any(|entry| self.matches(entry, key)) && !self.leaves_out(budget, key)
+    pub fn scope(&self, budget: &Budget) -> Scope {
+        let mut scope = Scope { included: Vec::new(), excluded: Vec::new() };
+        let compile = |pattern: &Path| Pattern::new(&self.key(&self.root.join(pattern))).ok();
+        for entry in &budget.files {
+            match self.exclusion(entry) {
+                Some(pattern) => scope.excluded.extend(compile(pattern)),
+                None if self.is_pattern(entry) => scope.included.extend(compile(entry)),
+                None => {}
+            }
+        }
+        scope
     }
 
-    fn leaves_out(&self, budget: &Budget, key: &str) -> bool {
-        budget.files.iter().filter_map(|entry| self.exclusion(entry)).any(|pattern| self.matches(pattern, key))
+    fn is_pattern(&self, entry: &Path) -> bool {
+        entry.to_string_lossy().contains(['*', '?', '[']) && !self.root.join(entry).exists()
     }
 
     fn exclusion<'a>(&self, entry: &'a Path) -> Option<&'a Path> {
         let pattern = entry.to_str()?.strip_prefix('!')?;
         (!self.root.join(entry).exists()).then_some(Path::new(pattern))
     }
+}
 
-    fn matches(&self, pattern: &Path, key: &str) -> bool {
-        Pattern::new(&self.key(&self.root.join(pattern))).is_ok_and(|pattern| pattern.matches_with(key, MATCHING))
+impl Scope {
+    /// Whether a pattern would find a file of this key, if there were one.
+    pub fn covers(&self, key: &str) -> bool {
+        self.included.iter().any(|pattern| pattern.matches_with(key, MATCHING)) && !self.leaves_out(key)
+    }
+
+    fn leaves_out(&self, key: &str) -> bool {
+        self.excluded.iter().any(|pattern| pattern.matches_with(key, MATCHING))
     }
 }
 

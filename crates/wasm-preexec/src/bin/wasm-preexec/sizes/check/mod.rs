@@ -124,10 +124,9 @@ impl Arguments {
                 let flag = if self.update { "--update" } else { "--baseline-rev" };
                 clap::Error::raw(ErrorKind::MissingRequiredArgument, format!("{flag} needs --baseline FILE\n")).exit();
             }
-            let is_absolute = |budget: &Budget| budget.needs_no_baseline();
             ensure!(
-                plan.budgets.iter().all(is_absolute),
-                "a budget has no limit on size, or one on growth, so it needs a baseline: add `baseline = \"sizes.json\"` at the top"
+                plan.budgets.iter().all(Budget::needs_no_baseline),
+                "a budget that limits growth, or no size, needs a baseline: add `baseline = \"sizes.json\"` at the top"
             );
         }
         for budget in &mut plan.budgets {

@@ -77,7 +77,8 @@ impl Outcome {
             for &at in members {
                 files.push(judge_file(&build.files[at], pairs[at], (number, budget), reference)?);
             }
-            let covered = unpaired.iter().filter(|(key, _)| plan.covers(budget, key));
+            let scope = plan.scope(budget);
+            let covered = unpaired.iter().filter(|(key, _)| scope.covers(key));
             let gone = |&(key, record): &(&str, &Record)| {
                 Some(Gone { file: key.into(), baseline: *record.size.get(&budget.metric)? })
             };

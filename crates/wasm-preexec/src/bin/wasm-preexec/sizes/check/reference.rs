@@ -74,7 +74,10 @@ impl Reference {
     pub fn updated(&self, plan: &Plan, build: &Build) -> Baseline {
         let exists = |key: &str| plan.root.join(key).exists();
         let mut baseline = self.stored.clone().unwrap_or_default();
-        baseline.retain(|key| exists(key) || !plan.budgets.iter().any(|budget| plan.covers(budget, key)));
+        for budget in &plan.budgets {
+            let scope = plan.scope(budget);
+            baseline.retain(|key| exists(key) || !scope.covers(key));
+        }
         baseline.update(&build.records(), exists);
         baseline
     }
