@@ -1,7 +1,7 @@
 //! Every pass, with its name.
 
 use crate::settings::Settings;
-use crate::{function, module};
+use crate::{function, linked, module};
 use ir::{Body, FuncId, Module, Settled};
 
 #[derive(Debug)]
@@ -74,4 +74,9 @@ passes! {
     DCE "dce" Module(module::dce::run) "Removes the items that nothing can reach",
     PACK_DATA "pack-data" Module(module::pack_data::run) "Merges data segments, and leaves out their runs of zeros",
     PACK_TABLE "pack-table" Module(module::pack_table::run) "Joins element segments over short runs of dead entries",
+    CONSTANT_LOADS "constant-loads" Module(linked::constant_loads::run) "Folds loads from read-only memory",
+    POINTS_TO "points-to" Module(linked::points_to::run) "Follows all pointers, to fold loads and calls and drop dead stores",
+    PRINTF "printf" Module(linked::printf::run) "Cuts printf, and functions like it, down to what constant arguments need",
+    PURE_CALLS "pure-calls" Module(linked::pure_calls::run) "Replaces calls that depend on no state by their results",
+    DEAD_DATA "dead-data" Module(linked::dead_data::run) "Removes the data objects that nothing can reach",
 }

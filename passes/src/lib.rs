@@ -2,13 +2,15 @@
 
 mod catalogue;
 mod function;
-pub mod linked;
+mod linked;
 mod module;
 mod pipeline;
 mod runner;
 mod settings;
 
 pub use catalogue::{PASSES, Pass};
+pub use linked::report::Report as MemoryReport;
+pub use linked::schedule::{prune, see_through};
 pub use module::pack_data::advice;
 pub use pipeline::{minify, simplify};
 pub use runner::{Allowance, FuncPanic, Observer, Runner};

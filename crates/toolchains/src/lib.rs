@@ -6,3 +6,4 @@ pub mod allocator;
 pub mod bindgen;
 pub mod emscripten;
 pub mod entries;
+pub mod libc;

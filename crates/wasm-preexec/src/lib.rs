@@ -27,7 +27,7 @@ pub use error::Error;
 pub use input::to_binary;
 pub use options::{Inlining, Level, Options};
 pub use passes::Allowance;
-pub use passes::linked::Report as MemoryReport;
+pub use passes::MemoryReport;
 pub use report::{Report, SectionChange};
 pub use sandbox::{
     Baked, EntryReport, Error as PreexecError, Frozen, Options as PreexecOptions, Report as PreexecReport, Stop,

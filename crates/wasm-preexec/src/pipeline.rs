@@ -23,12 +23,14 @@ pub(crate) fn optimize_module(
 
     let may_grow = options.passes.is_some() || run.tracker.limited || run.report.preexec.may_grow;
     if may_grow || size_without_customs(&bytes) <= size_without_customs(input) {
+        run.report.notes.extend(run.advice);
         let symbol_map = run.symbols.map(|it| SymbolMap::new(vec![it]));
         return Ok(Optimized { bytes, symbol_map, source_map: run.source_map, report: run.report });
     }
     if !run.report.preexec.baked_anything() {
         let mut kept = unchanged(input, options)?;
         kept.report.preexec = run.report.preexec;
+        kept.report.notes.extend(run.advice);
         return Ok(kept);
     }
     // Pre-execution bakes by an estimate, which was wrong.
@@ -45,6 +47,8 @@ struct Run<'a> {
     symbols: Option<Symbols>,
     source_map: Option<String>,
     dead_data: debug::DeadData,
+    /// The notes that hold even if the input is kept.
+    advice: Vec<String>,
 }
 
 impl<'a> Run<'a> {
@@ -58,6 +62,7 @@ impl<'a> Run<'a> {
             symbols,
             source_map: None,
             dead_data: Default::default(),
+            advice: Vec::new(),
         }
     }
 
@@ -81,6 +86,7 @@ impl<'a> Run<'a> {
 
         self.tracker.begin(Step::Write);
         self.forget_link();
+        self.advice.extend(passes::advice(&self.module, &self.options.pass_settings()));
         let output = self.write(input);
         self.tracker.end(&self.module, false);
 
@@ -94,10 +100,8 @@ impl<'a> Run<'a> {
         let origins = self.options.wanted_descriptions().needs_origins(input);
         self.module = ir::read(input, ir::ReadOptions { origins })?;
         customs::check_finished(&self.module)?;
-        if self.options.symbol_map && self.module.names.is_empty() && self.module.link.is_none() {
-            self.report.notes.push("the input is stripped, so the symbol map has no names".into());
-        }
         self.module.customs.retain(|custom| customs::is_copied(&custom.name, self.options));
+        analysis::fixed_accesses::correct_link(&mut self.module);
         Ok(())
     }
 
@@ -113,11 +117,11 @@ impl<'a> Run<'a> {
         let runner = &mut Runner::new(&settings, &mut self.tracker);
         match step {
             Step::Preexec => {
-                passes::linked::prune(module, runner);
+                passes::prune(module, runner);
                 self.report.preexec = sandbox::preexecute(module, &self.options.preexec_settings())?;
             }
             Step::SeeThrough => {
-                self.report.memory = passes::linked::see_through(module, runner);
+                self.report.memory = passes::see_through(module, runner);
                 self.report.notes.extend(self.report.memory.notes());
             }
             Step::Minify => passes::minify(module, runner),

@@ -29,9 +29,7 @@ pub enum Step {
 impl Step {
     /// The steps that can be chosen or skipped.
     pub fn optional() -> impl Iterator<Item = Step> {
-        [Step::Preexec, Step::SeeThrough, Step::Minify]
-            .into_iter()
-            .chain(passes::linked::PASSES.iter().chain(passes::PASSES).map(|&p| Step::Pass(p)))
+        [Step::Preexec, Step::SeeThrough, Step::Minify].into_iter().chain(passes::PASSES.iter().map(|&p| Step::Pass(p)))
     }
 
     /// Whether a run can do without it.

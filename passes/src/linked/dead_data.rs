@@ -1,19 +1,27 @@
 //! Takes the dead objects out of the initial memory, and nulls the dead slots of live vtables. Nothing moves.
 
-use crate::Settings;
+use crate::settings::Settings;
+use analysis::cost;
 use analysis::liveness::Liveness;
-use ir::link::{Link, complement};
+use analysis::read_only::linked_image;
+use ir::link::{Link, Ranges};
 use ir::{Image, Module, Run};
-use std::ops::Range;
-
-/// A shorter gap is cheaper to fill with zeros than to begin a new segment after.
-const SHORTEST_GAP: u64 = 8;
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
-    let Some((link, old)) = crate::linked::linked_image(module) else { return false };
+    let Some((link, image)) = linked_image(module) else { return false };
     let liveness = Liveness::of(module);
-    let dead = dead_ranges(link, &liveness);
-    let new = Image { runs: without(&old, complement(dead)), ..old };
+    let mut dead = Ranges::from_iter(liveness.extents(link)).complement();
+    let dead_slots = link.pointers.iter().filter(|slot| liveness.dead_virtual_slots().contains(&slot.address));
+    dead.extend(dead_slots.map(|slot| slot.extent()));
+    remove(module, image, &dead)
+}
+
+/// Takes these bytes out of the memory, and the pointers in them out of the link facts. Returns whether any was there.
+pub(super) fn remove(module: &mut Module, old: Image, dead: &Ranges) -> bool {
+    if let Some(link) = &mut module.link {
+        link.pointers.retain(|pointer| !dead.covers(&pointer.extent()));
+    }
+    let new = Image { runs: within(&old, &dead.complement()), ..old };
     let changed = new != old;
     if changed {
         new.install(module, Link::MEMORY);
@@ -21,21 +29,15 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     changed
 }
 
-fn dead_ranges(link: &Link, liveness: &Liveness) -> Vec<Range<u64>> {
-    let mut dead = complement(liveness.extents(link));
-    let dead_slots = link.pointers.iter().filter(|slot| liveness.dead_virtual_slots().contains(&slot.address));
-    dead.extend(dead_slots.map(|slot| slot.extent()));
-    dead
-}
-
-/// The parts of `image` that are in the sorted ranges `kept`.
-fn without(image: &Image, kept: Vec<Range<u64>>) -> Vec<Run> {
+/// A gap that is shorter than the header of a segment is filled with zeros.
+fn within(image: &Image, kept: &Ranges) -> Vec<Run> {
     let mut runs = Vec::<Run>::new();
-    for range in kept {
-        for old in image.runs_in(&range) {
-            let part = range.start.max(old.address)..range.end.min(old.extent().end);
+    for old in &image.runs {
+        for part in kept.within(old.extent()) {
             match runs.last_mut() {
-                Some(last) if last.extent().end > old.address && part.start - last.extent().end < SHORTEST_GAP => {
+                Some(last)
+                    if last.extent().end > old.address && part.start - last.extent().end <= cost::SEGMENT as u64 =>
+                {
                     last.bytes.resize((part.start - last.address) as usize, 0);
                     last.bytes.extend(old.slice(part));
                 }

@@ -2,27 +2,31 @@
 //!
 //! A function without parameters, which may be an export, gets its results for a body.
 
-use crate::Settings;
-use crate::linked::constants::Constants;
-use crate::linked::interpreter::Interpreter;
+use super::narrow;
+use crate::settings::Settings;
+use analysis::partial::Machine;
+use analysis::read_only::ReadOnly;
 use ir::*;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// For all calls together.
+const STEPS: usize = 3_000_000;
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
-    let constants = crate::linked::linked_image(module).map(|(link, image)| Constants::read_only(link, image));
-    let mut interpreter = Interpreter::new(module, constants.as_ref());
+    let read_only = ReadOnly::of(module);
+    let mut machine = Machine::new(module, read_only.as_ref(), STEPS);
     let mut known = FxHashMap::<(FuncId, &[Op]), Option<Vec<Op>>>::default();
     let mut results_of = |callee, arguments| {
-        known.entry((callee, arguments)).or_insert_with(|| interpreter.results(callee, arguments)).clone()
+        known.entry((callee, arguments)).or_insert_with(|| machine.results(callee, arguments)).clone()
     };
     let calls = module.map_bodies(|_, body| constant_calls(module, body));
     let mut changes = Vec::new();
     for func in module.defined_funcs() {
         let (code, mut edits) = (&module.bodies[func].code, Edits::default());
-        let mut replace = |range: std::ops::Range<usize>, results: Vec<Op>| {
+        let mut replace = |range: Range<usize>, results: Vec<Op>| {
             let last = range.end - 1;
-            results.into_iter().for_each(|op| edits.insert_before(last, op));
-            edits.replace(last, Op::Nop);
+            narrow::replace(&mut edits, last, 0, results);
             edits.remove(range.start..last);
         };
         let has_no_params = module.signature_of(func).params().is_empty();
@@ -42,7 +46,6 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     let changed = !changes.is_empty();
     for (func, edits) in changes {
         edits.apply(&mut module.bodies[func].code);
-        module.bodies[func].settled = Default::default();
     }
     changed
 }
@@ -52,7 +55,7 @@ fn is_constant(op: &Op) -> bool {
 }
 
 /// Each callee, with the range of its arguments and its call.
-fn constant_calls(module: &Module, body: &Body) -> Vec<(FuncId, std::ops::Range<usize>)> {
+fn constant_calls(module: &Module, body: &Body) -> Vec<(FuncId, Range<usize>)> {
     let call = |(at, op): (usize, &Op)| {
         let callee = op.callee().filter(|&callee| module.is_defined(callee))?;
         let start = at.checked_sub(module.signature_of(callee).params().len())?;

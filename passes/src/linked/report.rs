@@ -1,5 +1,6 @@
 //! What seeing through memory removed, or might have.
 
+use analysis::calls::{Calls, exported_funcs};
 use analysis::liveness::Liveness;
 use ir::link::SymbolKind;
 use ir::{FuncId, Item, Module};
@@ -69,15 +70,7 @@ fn percent_kept_by_table(module: &Module) -> Option<usize> {
         return None;
     }
 
-    let mut is_called = vec![false; module.bodies.len()];
-    let exported =
-        module.exports.iter().filter_map(|it| if let Item::Func(func) = it.item { Some(func) } else { None });
-    let mut pending: Vec<_> = exported.chain(module.start).collect();
-    while let Some(func) = pending.pop() {
-        if !std::mem::replace(&mut is_called[func], true) {
-            pending.extend(module.bodies[func].code.iter().filter_map(|op| op.callee()));
-        }
-    }
+    let is_called = Calls::of(module).called_by_name_from(exported_funcs(module).chain(module.start));
     let liveness = Liveness::of(module);
     let live = || module.defined_funcs().filter(|&func| liveness.is_live(Item::Func(func)));
     let ops = |func: FuncId| module.bodies[func].code.len();

@@ -8,6 +8,9 @@ use builder::Builder;
 use ir::*;
 use std::ops::Range;
 
+/// A longer chain of additions is not followed.
+const LONGEST_SUM: usize = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
     /// The zero that a local starts with.
@@ -54,6 +57,25 @@ impl Flow {
     pub fn alternatives(&self, merge: u32) -> impl Iterator<Item = Value> {
         let first = self.merges.partition_point(|&(other, _)| other < merge);
         self.merges[first..].iter().take_while(move |&&(other, _)| other == merge).map(|&(_, value)| value)
+    }
+
+    /// Takes the constants off a sum. A constant is its distance from [`Value::Blank`].
+    pub fn base_and_offset(&self, code: &[Op], mut value: Value) -> (Value, i64) {
+        let mut offset = 0i64;
+        for _ in 0..LONGEST_SUM {
+            if let Some(constant) = self.constant(value) {
+                return (Value::Blank, offset.wrapping_add(constant));
+            }
+            let Value::Result(at) = value else { break };
+            let &[left, right] = self.operands(at as usize) else { break };
+            (value, offset) = match (code[at as usize], self.constant(left), self.constant(right)) {
+                (Op::Binary(_, BinOp::Add), _, Some(step)) => (left, offset.wrapping_add(step)),
+                (Op::Binary(_, BinOp::Add), Some(step), _) => (right, offset.wrapping_add(step)),
+                (Op::Binary(_, BinOp::Sub), _, Some(step)) => (left, offset.wrapping_sub(step)),
+                _ => break,
+            };
+        }
+        (value, offset)
     }
 
     pub fn constant(&self, value: Value) -> Option<i64> {

@@ -1,9 +1,10 @@
 //! The search from the roots. Some edges wait for an indirect call that can follow them.
 
-use super::entries::{Entries, Entry, entries_of};
+use super::entries::Entries;
 use super::virtual_calls::{self, Reach, Tracer};
 use super::*;
 use crate::flow::positions_outside;
+use crate::tables::{Entry, entries_of};
 use ir::link::Link;
 use std::collections::VecDeque;
 
@@ -180,6 +181,9 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
         let symbol = &link.symbols[id];
         if let Some(&entry) = self.entries.by_symbol.get(&id) {
             return self.offer_entry(id.into(), entry);
+        }
+        if symbol.is_block() {
+            self.reach(Link::heap(), Reason::UsedBy(id.into()));
         }
         for extent in link.extents(id) {
             if self.has_vtables && symbol.is_vtable() && symbol.pin != Some(Pin::Exported) {

@@ -1,6 +1,7 @@
 //! Which slots of a C++ vtable an indirect call can reach.
 //!
-//! A virtual call loads a vtable's address point from the object, and its target from a constant offset after that.
+//! A virtual call loads a vtable's address point from the object that it is given, and its target from a constant offset
+//! after that. Any other call may have a target that was copied out of any slot.
 
 use crate::flow::{Flow, Value};
 use ir::link::{Link, Pointer, SymbolKind};
@@ -40,19 +41,18 @@ impl<'a> Tracer<'a> {
     /// What the call at `at` may load. Its target is its last operand, or the first of a call through the host.
     pub fn reaches(&mut self, at: usize) -> Vec<Reach> {
         let code = &self.module.bodies[self.func].code;
-        let is_through_host = code[at].callee().is_some();
-        if let ([.., Op::Load(..), Op::Load(_, slot)], false) = (&code[..at], is_through_host)
-            && slot.symbol.is_none()
-        {
-            return vec![Reach::Offset(slot.offset.into())];
-        }
         let flow = self.flow.get_or_insert_with(|| Flow::of(self.module, self.func));
-        let target = if is_through_host { flow.operands(at).first() } else { flow.operands(at).last() };
-        target.map_or(Some(Vec::new()), |&target| trace(code, flow, target)).unwrap_or(vec![Reach::Any])
+        let is_through_host = code[at].callee().is_some();
+        let operands = if is_through_host { flow.operands(at).split_first() } else { flow.operands(at).split_last() };
+        // Flow has no operands for code that it finds unreachable.
+        let Some((&target, arguments)) = operands else { return Vec::new() };
+        trace(code, flow, target, arguments).unwrap_or(vec![Reach::Any])
     }
 }
 
-fn trace(code: &[Op], flow: &Flow, target: Value) -> Option<Vec<Reach>> {
+fn trace(code: &[Op], flow: &Flow, target: Value, arguments: &[Value]) -> Option<Vec<Reach>> {
+    // The object comes first, or after the place for the result.
+    let objects: Vec<_> = arguments.iter().take(2).map(|&argument| flow.base_and_offset(code, argument)).collect();
     let (mut reaches, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![(target, Role::Target)]);
     while let Some((value, role)) = pending.pop() {
         if !seen.insert((value, role)) {
@@ -60,8 +60,8 @@ fn trace(code: &[Op], flow: &Flow, target: Value) -> Option<Vec<Reach>> {
         }
         let at = match value {
             _ if seen.len() + pending.len() > TRACE_LIMIT => return None,
-            Value::Blank => continue,
-            Value::Param(_) | Value::Caught => return None,
+            Value::Blank if role == Role::Target => continue,
+            Value::Blank | Value::Param(_) | Value::Caught => return None,
             Value::Merge(merge) => {
                 pending.extend(flow.alternatives(merge).take(TRACE_LIMIT + 1).map(|value| (value, role)));
                 continue;
@@ -72,12 +72,15 @@ fn trace(code: &[Op], flow: &Flow, target: Value) -> Option<Vec<Reach>> {
             (_, Op::Select(_), &[a, b, _]) => pending.extend([(a, role), (b, role)]),
             (Role::Target, Op::Const(..) | Op::Address(..), _) => {}
             (Role::Target, Op::Load(_, slot), &[base]) if slot.symbol.is_none() => {
-                pending.push((base, Role::Base(slot.offset.into())))
+                let (base, offset) = flow.base_and_offset(code, base);
+                pending.push((base, Role::Base(offset.wrapping_add(slot.offset.into()))))
             }
-            (Role::Base(offset), Op::Load(..), _) => reaches.push(Reach::Offset(offset.try_into().ok()?)),
-            (Role::Base(offset), Op::Binary(_, BinOp::Add), &[base, Value::Result(addend)]) => {
-                let Op::Const(_, addend) = code[addend as usize] else { return None };
-                pending.push((base, Role::Base(offset.wrapping_add(addend))));
+            (Role::Base(slot), Op::Load(_, field), &[holder]) => {
+                let (base, offset) = flow.base_and_offset(code, holder);
+                if !objects.contains(&(base, offset.wrapping_add(field.offset.into()))) {
+                    return None;
+                }
+                reaches.push(Reach::Offset(slot.try_into().ok()?));
             }
             _ => return None,
         }

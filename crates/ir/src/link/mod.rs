@@ -2,10 +2,14 @@
 //!
 //! These facts rest on what `--gc-sections` assumes, that an object is reached only through its own address.
 
+mod conventions;
+mod objects;
+mod ranges;
 mod read;
 mod relocate;
 mod symbols;
 
+pub use ranges::Ranges;
 pub(crate) use read::{Sections, attach, is_object_file};
 
 use crate::*;
@@ -72,12 +76,15 @@ pub struct Pointer {
 pub enum Unusable {
     #[error("they cannot be read: {0}")]
     Malformed(String),
-    #[error("{0}, as happens after --compress-relocations or another optimizer")]
+    #[error("{0}: the module has been rewritten since the link, or was linked with --compress-relocations")]
     Stale(&'static str),
     #[error("{0}, so some are missing")]
     Partial(&'static str),
     #[error("the module's addresses are chosen when it is loaded")]
     Relocatable,
+    /// A tool that is known rewrote the module, and this says what stands in the way.
+    #[error("{0}")]
+    Rewritten(&'static str),
 }
 
 impl From<wasmparser::Error> for Unusable {
@@ -89,6 +96,11 @@ impl From<wasmparser::Error> for Unusable {
 impl Symbol {
     pub fn object(&self) -> Option<&Object> {
         if let SymbolKind::Object(object) = &self.kind { Some(object) } else { None }
+    }
+
+    /// Whether this is a block that start-up got from the allocator. Its header belongs to [`Link::heap`].
+    pub fn is_block(&self) -> bool {
+        self.name == Link::BLOCK
     }
 
     /// Whether this is a C++ vtable or construction vtable.
@@ -109,6 +121,9 @@ impl Pointer {
 impl Link {
     /// The memory that addresses refer to.
     pub const MEMORY: MemoryId = MemoryId(0);
+
+    /// The name of every baked heap block.
+    pub const BLOCK: &str = "[heap block]";
 
     /// The one symbol of the kind [`SymbolKind::Heap`].
     pub fn heap() -> SymbolId {
@@ -156,6 +171,20 @@ impl Link {
     pub fn set_read_only(&mut self, symbol: SymbolId, is_read_only: bool) {
         if let SymbolKind::Object(object) = &mut self.symbols[symbol].kind {
             object.is_read_only = is_read_only;
+        }
+    }
+
+    /// Pins what the exported globals point at.
+    pub fn pin_exports(&mut self, module: &Module) {
+        for export in &module.exports {
+            let Item::Global(global) = export.item else { continue };
+            let Some(address) = module.globals[global].source.own().and_then(ConstExpr::offset) else { continue };
+            let mut holders: Vec<_> =
+                self.objects().filter(|(_, at)| at.extent.contains(&address)).map(|(id, _)| id).collect();
+            if holders.is_empty() {
+                holders.push(Link::heap());
+            }
+            holders.into_iter().for_each(|symbol| self.pin(symbol, Pin::Exported));
         }
     }
 
@@ -207,8 +236,6 @@ impl Module {
                     _ => {}
                 }
             }
-            // Passes hold back while there are link facts.
-            body.settled = Default::default();
             true
         });
     }

@@ -1,7 +1,7 @@
 //! Reads the `linking` and `reloc.*` sections, and believes them only if they describe this very module.
 
 use super::relocate::{self, Relocation};
-use super::symbols::SymbolTable;
+use super::symbols::{Grain, SymbolTable};
 use super::*;
 use wasmparser::{BinaryReader, Payload, RelocSectionReader};
 
@@ -46,13 +46,16 @@ pub(crate) fn attach(module: &mut Module, file: &[u8], sections: &Sections) -> R
     let Some(linking) = custom("linking") else {
         return if customs.is_empty() { Ok(()) } else { Err(Unusable::Partial("there is no symbol table")) };
     };
-    if module.custom("dylink.0").is_some() {
+    if module.custom("dylink.0").or(module.custom("dylink")).is_some() {
         return Err(Unusable::Relocatable);
     }
     let in_code = relocations(custom("reloc.CODE"), file, &sections.code)?;
     let in_data = relocations(custom("reloc.DATA"), file, &sections.data)?;
 
-    let mut table = SymbolTable::read(linking, module)?;
+    let mut table = SymbolTable::read(linking, module, Grain::Objects)?;
+    if names_end_of_data(module, &table, &in_code, &in_data) {
+        table = SymbolTable::read(linking, module, Grain::Whole)?;
+    }
     let changes = relocate::code(module, &mut table, file, &in_code)?;
     relocate::data(module, &mut table, &sections.segments, &in_data)?;
     module.link = Some(table.finish(module, !in_data.is_empty())?);
@@ -60,6 +63,21 @@ pub(crate) fn attach(module: &mut Module, file: &[u8], sections: &Sections) -> R
         module.bodies[func].code[at] = change.into_op(module);
     }
     Ok(())
+}
+
+fn names_end_of_data(module: &Module, table: &SymbolTable, in_code: &[Relocation], in_data: &[Relocation]) -> bool {
+    let is_bound = |relocation: &&Relocation| relocation.symbol_index().is_some_and(|index| table.is_data_bound(index));
+    let functions = table.link.functions.iter();
+    let harmless: Vec<_> =
+        functions.filter(|(name, func)| conventions::measures_stack(name) && module.is_defined(*func)).collect();
+    let is_harmless = |relocation: &Relocation| {
+        harmless.iter().any(|(_, func)| {
+            let code = &module.bodies[*func].code;
+            let origins = code.origin(0).zip(code.origin(code.len().saturating_sub(1)));
+            origins.is_some_and(|(first, last)| (first as usize..last as usize).contains(&relocation.position))
+        })
+    };
+    in_data.iter().any(|it| is_bound(&it)) || !in_code.iter().filter(is_bound).all(is_harmless)
 }
 
 /// The entries of a `reloc.*` section, in the order of the file.

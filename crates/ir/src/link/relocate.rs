@@ -29,6 +29,11 @@ impl Relocation {
         Ok(Relocation { entry, position: section.start + entry.offset as usize, value })
     }
 
+    /// The position in the symbol table of what it names.
+    pub fn symbol_index(&self) -> Option<u32> {
+        (self.entry.ty != Kind::TypeIndexLeb).then_some(self.entry.index)
+    }
+
     fn has_value(&self, expected: u64) -> bool {
         let is_narrow = self.entry.ty.extent() < 8;
         self.value == if is_narrow { u64::from(expected as u32) } else { expected }
@@ -36,10 +41,8 @@ impl Relocation {
 
     /// The symbol of the address or slot in the field, if it holds one.
     fn symbol(&self, table: &mut SymbolTable) -> Result<Option<SymbolId>, Unusable> {
-        if self.entry.ty == Kind::TypeIndexLeb {
-            return Ok(None);
-        }
-        match (self.entry.ty, table.entry(self.entry.index)?) {
+        let Some(index) = self.symbol_index() else { return Ok(None) };
+        match (self.entry.ty, table.entry(index)?) {
             (Kind::FunctionIndexLeb, Entry::Func(func, _)) if self.has_value(func.into()) => Ok(None),
             (Kind::GlobalIndexLeb | Kind::GlobalIndexI32 | Kind::EventIndexLeb | Kind::TableNumberLeb, _) => Ok(None),
             (
@@ -49,8 +52,11 @@ impl Relocation {
             (Kind::TableIndexRelSleb | Kind::TableIndexRelSleb64, Entry::Func(func, name)) => {
                 table.slot(self.value.wrapping_add(table.first_slot()), func, name)
             }
-            // Thread-local data is a section of its own, which is always kept.
-            (Kind::MemoryAddrTlsSleb | Kind::MemoryAddrTlsSleb64, Entry::Data(..)) => Ok(None),
+            // The field is a distance from the thread's base. What it leads to is no object's alone, so is always kept.
+            (Kind::MemoryAddrTlsSleb | Kind::MemoryAddrTlsSleb64, Entry::Data(symbol, _)) => {
+                symbol.into_iter().for_each(|symbol| table.link.pin(symbol, Pin::Retained));
+                Ok(symbol)
+            }
             (Kind::MemoryAddrLocrelI32, Entry::Data(symbol, _)) => {
                 symbol.into_iter().for_each(|symbol| table.link.pin(symbol, Pin::Retained));
                 Ok(None)

@@ -1,14 +1,10 @@
 //! Turns the linker's symbol table into objects and slots.
 
+use super::conventions::{self, Marker};
+use super::objects::{self, Group, Member};
 use super::*;
 use rustc_hash::FxHashMap;
-use wasmparser::{BinaryReader, DefinedDataSymbol, Linking, LinkingSectionReader, SymbolFlags, SymbolInfo};
-
-/// The sections that the linker fills with independent objects. Programs iterate over any other, so it is one object.
-const DIVISIBLE_SECTIONS: [&str; 3] = [".rodata", ".data", ".bss"];
-
-/// The linker's symbols that are the address of nothing.
-const MERE_NUMBERS: [&str; 3] = ["__dso_handle", "__memory_base", "__table_base"];
+use wasmparser::{BinaryReader, Linking, LinkingSectionReader, SymbolFlags, SymbolInfo};
 
 /// What a relocation can name.
 #[derive(Clone, Copy)]
@@ -16,6 +12,8 @@ pub(super) enum Entry<'a> {
     Func(u32, &'a str),
     /// The address is unknown for data that the module copies into memory itself.
     Data(Option<SymbolId>, Option<u64>),
+    /// An end of all static data, from which a program may walk over every object.
+    DataBound,
     Other,
 }
 
@@ -26,10 +24,19 @@ pub(super) struct SymbolTable<'a> {
     slots: FxHashMap<u64, (FuncId, Option<SymbolId>)>,
     /// Whether a relocation names the symbol.
     mentioned: Vec<bool>,
+    /// Whether the data is divided into objects.
+    grain: Grain,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Grain {
+    Objects,
+    /// For a program that names an end of its data, as a conservative collector does.
+    Whole,
 }
 
 impl<'a> SymbolTable<'a> {
-    pub fn read(linking: &'a [u8], module: &Module) -> Result<Self, Unusable> {
+    pub fn read(linking: &'a [u8], module: &Module, grain: Grain) -> Result<Self, Unusable> {
         let (mut infos, mut sections) = (Vec::new(), Vec::new());
         for subsection in LinkingSectionReader::new(BinaryReader::new(linking, 0))? {
             match subsection? {
@@ -46,7 +53,7 @@ impl<'a> SymbolTable<'a> {
         let heap = Symbol { name: "[heap and stack]".into(), kind: SymbolKind::Heap, pin: None };
         let link = Link { symbols: vec![heap], pointers: vec![], functions: vec![], stack_pointer: None, table: None };
         let entries = vec![Entry::Other; infos.len()];
-        let mut table = SymbolTable { link, entries, slots: FxHashMap::default(), mentioned: vec![true] };
+        let mut table = SymbolTable { link, entries, slots: FxHashMap::default(), mentioned: vec![true], grain };
         table.read_slots(module)?;
         table.read_data(&infos, &sections, module)?;
         table.read_names(&infos, module)?;
@@ -84,7 +91,7 @@ impl<'a> SymbolTable<'a> {
                         self.link.functions.push((name.into(), FuncId(index)));
                     }
                 }
-                SymbolInfo::Global { index, name: Some("__stack_pointer"), .. } => {
+                SymbolInfo::Global { index, name: Some(conventions::STACK_POINTER), .. } => {
                     module.globals.get(GlobalId(index)).ok_or(Unusable::Stale("a symbol names a missing global"))?;
                     self.link.stack_pointer = Some(GlobalId(index));
                 }
@@ -95,88 +102,76 @@ impl<'a> SymbolTable<'a> {
     }
 
     fn read_data(&mut self, infos: &[SymbolInfo], sections: &[&str], module: &Module) -> Result<(), Unusable> {
-        let mut by_segment = vec![Vec::new(); sections.len()];
+        let mut by_segment: Vec<Vec<Member>> = sections.iter().map(|_| Vec::new()).collect();
+        let mut markers = Vec::new();
         for (position, info) in infos.iter().enumerate() {
             let SymbolInfo::Data { flags, name, symbol } = *info else { continue };
-            self.entries[position] = match symbol {
-                None => Entry::Data(None, None),
-                Some(_) if MERE_NUMBERS.contains(&name) => Entry::Data(None, None),
-                Some(at)
-                    if flags.contains(SymbolFlags::ABSOLUTE) || (at.index, at.size) == (0, 0) && is_linkers(name) =>
-                {
-                    Entry::Data(Some(Link::heap()), None)
-                }
-                Some(at) => {
-                    let members = by_segment.get_mut(at.index as usize);
-                    members
-                        .ok_or(Unusable::Stale("a symbol names a missing segment"))?
-                        .push((at, position, name, flags));
-                    continue;
-                }
-            };
+            self.entries[position] = Entry::Data(None, None);
+            let Some(at) = symbol else { continue };
+            if flags.contains(SymbolFlags::ABSOLUTE)
+                || (at.index, at.size) == (0, 0) && conventions::may_be_linkers(name)
+            {
+                markers.push((position, Marker::named(name)));
+                continue;
+            }
+            let members = by_segment.get_mut(at.index as usize);
+            let extent = u64::from(at.offset)..u64::from(at.offset) + u64::from(at.size);
+            let is_retained = flags.intersects(SymbolFlags::NO_STRIP | SymbolFlags::EXPORTED);
+            let member = Member { position, name, extent, is_retained };
+            members.ok_or(Unusable::Stale("a symbol names a missing segment"))?.push(member);
         }
-        for ((section, members), (_, data)) in sections.iter().zip(by_segment).zip(module.datas.iter()) {
-            self.read_segment(section, members, data)?;
+
+        let whole = (self.grain == Grain::Whole).then(|| self.add_whole(module));
+        let mut named_sections = FxHashMap::default();
+        for ((&section, members), (_, data)) in sections.iter().zip(by_segment).zip(module.datas.iter()) {
+            if members.iter().any(|member| member.extent.end > data.bytes.len() as u64) {
+                return Err(Unusable::Stale("a symbol lies outside its segment"));
+            }
+            let Some(base) = base_of(data)? else { continue };
+            for group in objects::divide(section, &data.bytes, members) {
+                let symbol = whole.unwrap_or_else(|| self.add_group(&group, base, conventions::is_read_only(section)));
+                for member in group.members {
+                    self.entries[member.position] = Entry::Data(Some(symbol), Some(base + member.extent.start));
+                }
+                named_sections.insert(section, symbol);
+            }
+        }
+
+        for (position, marker) in markers {
+            self.entries[position] = match marker {
+                Marker::Number => Entry::Data(None, None),
+                Marker::Heap => Entry::Data(Some(Link::heap()), None),
+                // A passive section has no object, and belongs to the heap.
+                Marker::Section(name) => Entry::Data(named_sections.get(name).copied().or(Some(Link::heap())), None),
+                Marker::Data => whole.map_or(Entry::DataBound, |whole| Entry::Data(Some(whole), None)),
+            };
         }
         Ok(())
     }
 
-    fn read_segment(&mut self, section: &str, mut members: Vec<Member>, data: &Data) -> Result<(), Unusable> {
-        let end_of = |at: &DefinedDataSymbol| u64::from(at.offset) + u64::from(at.size);
-        if members.iter().any(|(at, ..)| end_of(at) > data.bytes.len() as u64) {
-            return Err(Unusable::Stale("a symbol lies outside its segment"));
-        }
-        let Some((memory, offset)) = &data.active else {
-            members.iter().for_each(|&(_, position, ..)| self.entries[position] = Entry::Data(None, None));
-            return Ok(());
-        };
-        let base = offset.offset().ok_or(Unusable::Relocatable)?;
-        if *memory != Link::MEMORY || base.checked_add(data.bytes.len() as u64).is_none() {
-            return Err(Unusable::Stale("the data segments are not those that the linker wrote"));
-        }
-        // With --no-merge-data-segments, each has its object's name after a second dot.
-        let is_in =
-            |kind: &str| section.strip_prefix(kind).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-        let is_read_only = is_in(".rodata");
-        let object = |within: Range<u64>| {
-            SymbolKind::Object(Object { extent: base + within.start..base + within.end, is_read_only })
-        };
-        let mut last = None;
-        if !DIVISIBLE_SECTIONS.into_iter().any(is_in) {
-            last = Some(self.add(section, object(0..data.bytes.len() as u64), Some(Pin::Retained)));
-        }
-        members.sort_by_key(|&(at, ..)| (at.offset, std::cmp::Reverse(at.size)));
-        let mut covered = if last.is_some() { u64::MAX } else { 0 };
-        let mut extents = Vec::new();
-        for (at, position, name, flags) in members {
-            let within = u64::from(at.offset)..end_of(&at);
-            // A write through an alias changes the whole, so aliases are one object.
-            let is_alias = within.start < covered && (!is_read_only || extents.last() == Some(&within));
-            let symbol = last.filter(|_| is_alias).unwrap_or_else(|| self.add(name, object(within.clone()), None));
-            if let SymbolKind::Object(Object { extent, .. }) = &mut self.link.symbols[symbol].kind {
-                extent.end = extent.end.max(base + within.end);
-            }
-            if flags.intersects(SymbolFlags::NO_STRIP | SymbolFlags::EXPORTED) {
-                self.link.pin(symbol, Pin::Retained);
-            }
-            self.entries[position] = Entry::Data(Some(symbol), Some(base + within.start));
-            (last, covered) = (Some(symbol), covered.max(within.end));
-            extents.push(within);
-        }
-        if covered != u64::MAX {
-            // Assembly may define data without a size.
-            for gap in complement(extents) {
-                let gap = gap.start..gap.end.min(data.bytes.len() as u64);
-                if data.bytes[gap.start as usize..gap.end as usize].iter().any(|&byte| byte != 0) {
-                    self.add(section, object(gap), Some(Pin::Retained));
-                }
-            }
-        }
-        Ok(())
+    fn add_group(&mut self, group: &Group, base: u64, is_read_only: bool) -> SymbolId {
+        let extent = base + group.extent.start..base + group.extent.end;
+        self.add(group.name, SymbolKind::Object(Object { extent, is_read_only }), group.pin)
+    }
+
+    fn add_whole(&mut self, module: &Module) -> SymbolId {
+        let extents = || module.datas.iter().filter_map(|(_, data)| module.data_extent(data));
+        let extent = extents().map(|it| it.start).min().unwrap_or(0)..extents().map(|it| it.end).max().unwrap_or(0);
+        self.link.pin(Link::heap(), Pin::Retained);
+        self.add("[all data]", SymbolKind::Object(Object { extent, is_read_only: false }), Some(Pin::Retained))
+    }
+
+    /// Whether the symbol at this position is an end of all static data.
+    pub fn is_data_bound(&self, index: u32) -> bool {
+        matches!(self.entries.get(index as usize), Some(Entry::DataBound))
     }
 
     pub fn entry(&mut self, index: u32) -> Result<Entry<'a>, Unusable> {
-        let entry = *self.entries.get(index as usize).ok_or(Unusable::Stale("a relocation names a missing symbol"))?;
+        let entry = match self.entries.get(index as usize) {
+            None => return Err(Unusable::Stale("a relocation names a missing symbol")),
+            Some(Entry::DataBound) => Entry::Data(Some(Link::heap()), None),
+            Some(&entry) => entry,
+        };
         if let Entry::Data(Some(symbol), _) = entry {
             self.mentioned[symbol] = true;
         }
@@ -190,6 +185,7 @@ impl<'a> SymbolTable<'a> {
             Some(&(held, Some(symbol))) if held.0 == func => Ok(Some(symbol)),
             Some(&(held, None)) if held.0 == func => {
                 let symbol = self.add(name, SymbolKind::Slot(slot), None);
+                self.mentioned[symbol] = true;
                 self.slots.insert(slot, (held, Some(symbol)));
                 Ok(Some(symbol))
             }
@@ -203,22 +199,16 @@ impl<'a> SymbolTable<'a> {
     }
 
     pub fn finish(mut self, module: &Module, has_data_relocations: bool) -> Result<Link, Unusable> {
-        if self.slots.values().any(|(_, symbol)| symbol.is_none()) {
-            return Err(Unusable::Partial("a table slot has no relocation"));
+        let mut unexplained = Vec::from_iter(self.slots.iter().filter(|(_, at)| at.1.is_none()).map(|(&slot, _)| slot));
+        unexplained.sort_unstable();
+        for slot in unexplained {
+            let symbol = self.add("", SymbolKind::Slot(slot), Some(Pin::Retained));
+            self.mentioned[symbol] = false;
         }
         if !has_data_relocations {
             self.guess_data_relocations(module)?;
         }
-        for export in &module.exports {
-            let Item::Global(global) = export.item else { continue };
-            let Some(address) = module.globals[global].source.own().and_then(ConstExpr::offset) else { continue };
-            let mut holders: Vec<_> =
-                self.link.objects().filter(|(_, at)| at.extent.contains(&address)).map(|(id, _)| id).collect();
-            if holders.is_empty() {
-                holders.push(Link::heap());
-            }
-            holders.into_iter().for_each(|symbol| self.link.pin(symbol, Pin::Exported));
-        }
+        self.link.pin_exports(module);
         Ok(self.link)
     }
 
@@ -236,7 +226,7 @@ impl<'a> SymbolTable<'a> {
                 SymbolKind::Heap => continue,
             };
             match words.get(words.partition_point(|&word| word < values.start)) {
-                Some(&word) if word == values.start && !is_mentioned && symbol.pin.is_none() => {
+                Some(&word) if word == values.start && !is_mentioned => {
                     return Err(Unusable::Partial("an address in the data has no relocation"));
                 }
                 Some(word) if values.contains(word) => symbol.pin = symbol.pin.or(Some(Pin::Retained)),
@@ -247,10 +237,12 @@ impl<'a> SymbolTable<'a> {
     }
 }
 
-/// A data symbol, with its position in the symbol table.
-type Member<'a> = (DefinedDataSymbol, usize, &'a str, SymbolFlags);
-
-/// Before LLVM 18, the linker's own symbols are not flagged as absolute, and claim to be at the start of the data.
-fn is_linkers(name: &str) -> bool {
-    name.starts_with("__")
+/// Where an active segment goes.
+fn base_of(data: &Data) -> Result<Option<u64>, Unusable> {
+    let Some((memory, offset)) = &data.active else { return Ok(None) };
+    let base = offset.offset().ok_or(Unusable::Relocatable)?;
+    if *memory != Link::MEMORY || base.checked_add(data.bytes.len() as u64).is_none() {
+        return Err(Unusable::Stale("the data segments are not those that the linker wrote"));
+    }
+    Ok(Some(base))
 }

@@ -1,0 +1,488 @@
+//! Grows the values, the reachable code and the call graph together, until nothing changes.
+
+use super::access::Regions;
+use super::atoms::*;
+use super::graph::{Graph, Site, User};
+use super::memory::Memory;
+use super::objects::Kind;
+use crate::calls::exported_funcs;
+use crate::flow::Value;
+use crate::tables::{PlainTable, plain_tables};
+use ir::link::{Link, SymbolKind};
+use ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+
+/// How many numbers, and offsets in one object, a value keeps apart. Most merges are in loops, where more would only
+/// take more turns.
+const VARIETY: usize = 8;
+const VARIETY_OF_MERGE: usize = 3;
+/// The budget. Real programs need two to four.
+const EVALUATIONS_PER_OP: usize = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    /// It is unreachable whatever the values are.
+    Dead,
+    Unreached,
+    Queued,
+    Done,
+}
+
+/// What is known of a function that may run.
+pub(super) struct Run {
+    nodes: Vec<Halves<Set>>,
+    progress: Vec<Progress>,
+    pub callers: Vec<Site>,
+    /// Whether callers that are not followed may call it.
+    pub is_exposed: bool,
+}
+
+/// What a call may run.
+#[derive(Default)]
+pub(super) struct Callees {
+    pub funcs: SmallVec<[FuncId; 2]>,
+    /// An import, or any exposed function.
+    pub has_unknown: bool,
+    pub may_trap: bool,
+}
+
+pub(super) struct Solver<'a> {
+    pub module: &'a Module,
+    pub link: &'a Link,
+    graphs: &'a [Option<Graph>],
+    pub memory: Memory<'a>,
+    pub runs: Vec<Option<Run>>,
+    /// The linker's table, if no instruction changes it.
+    table: Option<PlainTable>,
+    frames: FxHashMap<Site, ObjectId>,
+    edges: FxHashSet<(Site, FuncId)>,
+    /// The accesses that have so far seen only a null address, and those that never saw another.
+    lacking_address: Vec<Site>,
+    absolute: FxHashSet<Site>,
+    queue: VecDeque<Site>,
+    grown: Vec<(FuncId, u32)>,
+}
+
+impl<'a> Solver<'a> {
+    pub fn new(module: &'a Module, link: &'a Link, image: &'a Image, graphs: &'a [Option<Graph>]) -> Self {
+        Solver {
+            module,
+            link,
+            graphs,
+            memory: Memory::new(link, image),
+            runs: graphs.iter().map(|_| None).collect(),
+            table: link.table.filter(|_| !module.has_subtyping()).and_then(|id| plain_tables(module).remove(&id)),
+            frames: FxHashMap::default(),
+            edges: FxHashSet::default(),
+            lacking_address: Vec::new(),
+            absolute: FxHashSet::default(),
+            queue: VecDeque::new(),
+            grown: Vec::new(),
+        }
+    }
+
+    pub fn graph(&self, func: FuncId) -> &'a Graph {
+        self.graphs[func].as_ref().expect("only defined functions run")
+    }
+
+    pub fn op(&self, site: Site) -> Op {
+        self.module.bodies[site.func].code[site.at()]
+    }
+
+    pub fn is_reached(&self, site: Site) -> bool {
+        self.runs[site.func].as_ref().is_some_and(|run| run.progress[site.at()] == Progress::Done)
+    }
+
+    fn run(&mut self, func: FuncId) -> &mut Run {
+        self.runs[func].as_mut().expect("the function has been entered")
+    }
+
+    pub fn solve(&mut self) -> Option<()> {
+        self.expose_roots();
+        let ops: usize = self.module.bodies.iter().map(|body| body.code.len()).sum();
+        let mut budget = EVALUATIONS_PER_OP * ops + 1000;
+        loop {
+            if let Some((func, node)) = self.grown.pop() {
+                self.pass_on(func, node);
+            } else if let Some(object) = self.memory.objects.newly_exposed.pop() {
+                self.memory.note_exposure(object);
+                self.func_in(object).into_iter().for_each(|func| self.expose_func(func));
+            } else if let Some(site) = self.memory.stale.pop() {
+                self.revisit(site);
+            } else if let Some(site) = self.queue.pop_front() {
+                budget = budget.checked_sub(self.run_from(site))?;
+            } else if !self.settle_null_addresses() {
+                return Some(());
+            }
+        }
+    }
+
+    fn expose_roots(&mut self) {
+        let module = self.module;
+        let mut funcs = Vec::from_iter(exported_funcs(module).chain(module.start));
+        let followed: FxHashSet<_> = self.table.iter().flat_map(|it| &it.elems).copied().map(Item::Elem).collect();
+        for item in module.items().filter(|item| matches!(item, Item::Table(_) | Item::Global(_) | Item::Elem(_))) {
+            if !followed.contains(&item) {
+                module.for_each_use(item, &mut |used| {
+                    funcs.extend(if let Item::Func(it) = used { Some(it) } else { None })
+                });
+            }
+        }
+        let mut without_symbol = self.table.as_ref().map(|table| table.entries.clone()).unwrap_or_default();
+        for symbol in &self.link.symbols {
+            if let SymbolKind::Slot(slot) = symbol.kind {
+                without_symbol.remove(&slot);
+            }
+        }
+        funcs.extend(without_symbol.values().map(|entry| entry.func));
+        funcs.sort_unstable();
+        funcs.into_iter().for_each(|func| self.expose_func(func));
+
+        // Others may write an imported memory before any code runs, and a shared one at any time.
+        let is_private = module.memories[Link::MEMORY].import.is_none() && !module.memories[Link::MEMORY].ty.shared;
+        for (id, symbol) in self.link.iter() {
+            let is_writable = symbol.object().is_some_and(|object| !object.is_read_only);
+            if symbol.pin.is_some() || (is_writable && !is_private) {
+                self.memory.objects.expose(id.into());
+            }
+        }
+    }
+
+    /// An access that never gets the address of an object is at a fixed address. Returns whether there was one.
+    fn settle_null_addresses(&mut self) -> bool {
+        for site in std::mem::take(&mut self.lacking_address) {
+            if self.regions(site).lacks_address && self.absolute.insert(site) {
+                self.revisit(site);
+            }
+        }
+        !self.queue.is_empty() || !self.memory.objects.newly_exposed.is_empty()
+    }
+
+    fn func_in(&self, object: ObjectId) -> Option<FuncId> {
+        let Kind::Slot(slot) = self.memory.objects.kind(object) else { return None };
+        Some(self.table.as_ref()?.entries.get(slot)?.func)
+    }
+
+    fn enter(&mut self, func: FuncId) {
+        if self.runs[func].is_some() {
+            return;
+        }
+        let (graph, len) = (self.graph(func), self.module.bodies[func].code.len());
+        let mut progress = vec![Progress::Unreached; len];
+        graph.flow.unreachable.iter().for_each(|range| progress[range.clone()].fill(Progress::Dead));
+        let nodes = vec![Halves::default(); graph.node_count as usize];
+        self.runs[func] = Some(Run { nodes, progress, callers: Vec::new(), is_exposed: false });
+
+        let merges = graph.flow.merges.iter().map(|&(merge, value)| (graph.first_merge + merge, value));
+        for (node, value) in merges.chain(graph.flow.returned.iter().map(|&value| (Graph::RETURNED, value))) {
+            if graph.node(value).is_none() {
+                self.grow(func, node, &self.value(func, value));
+            }
+        }
+        self.reach(Site::new(func, 0));
+    }
+
+    fn expose_func(&mut self, func: FuncId) {
+        if !self.module.is_defined(func) {
+            return;
+        }
+        self.enter(func);
+        if !std::mem::replace(&mut self.run(func).is_exposed, true) {
+            for param in 0..self.module.signature_of(func).params().len() {
+                self.grow(func, Graph::param(param), &Halves::unknown());
+            }
+            self.expose(&self.node(func, Graph::RETURNED));
+        }
+    }
+
+    fn expose(&mut self, value: &Halves) {
+        self.memory.objects.expose_all(&value.low);
+        self.memory.objects.expose_all(&value.high);
+    }
+
+    pub fn node(&self, func: FuncId, node: u32) -> Halves {
+        let Halves { low, high } =
+            &self.runs[func].as_ref().expect("the function has been entered").nodes[node as usize];
+        Halves { low: Atoms::from_slice(&low.atoms), high: Atoms::from_slice(&high.atoms) }
+    }
+
+    fn value(&self, func: FuncId, value: Value) -> Halves {
+        match (self.graph(func).node(value), value) {
+            (Some(node), _) => self.node(func, node),
+            (None, Value::Blank) => Halves::number(0),
+            (None, _) => Halves::unknown(),
+        }
+    }
+
+    /// There are none until each has a value.
+    pub fn operands(&self, site: Site) -> Option<SmallVec<[Halves; 3]>> {
+        let values = self.graph(site.func).flow.operands(site.at()).iter();
+        values.map(|&value| Some(self.value(site.func, value)).filter(|it| !it.low.is_empty())).collect()
+    }
+
+    fn grow(&mut self, func: FuncId, node: u32, value: &Halves) {
+        let graph = self.graph(func);
+        let variety = if (graph.first_merge..graph.first_result).contains(&node) { VARIETY_OF_MERGE } else { VARIETY };
+        let known = &mut self.runs[func].as_mut().expect("the function has been entered").nodes[node as usize];
+        let objects = &mut self.memory.objects;
+        if objects.grow(&mut known.low, &value.low, variety) | objects.grow(&mut known.high, &value.high, variety) {
+            self.grown.push((func, node));
+        }
+    }
+
+    fn pass_on(&mut self, func: FuncId, node: u32) {
+        for &user in self.graph(func).users(node) {
+            match user {
+                User::Op(at) => self.revisit(Site { func, at }),
+                User::Node(user) => self.grow(func, user, &self.node(func, node)),
+            }
+        }
+        if node == Graph::RETURNED {
+            let run = self.runs[func].as_ref().expect("the function has been entered");
+            self.memory.stale.extend(&run.callers);
+            if run.is_exposed {
+                self.expose(&self.node(func, node));
+            }
+        }
+    }
+
+    fn reach(&mut self, site: Site) {
+        if self.run(site.func).progress.get(site.at()) == Some(&Progress::Unreached) {
+            self.queue.push_back(site);
+        }
+    }
+
+    fn revisit(&mut self, site: Site) {
+        let progress = &mut self.run(site.func).progress[site.at()];
+        if *progress == Progress::Done {
+            *progress = Progress::Queued;
+            self.queue.push_back(site);
+        }
+    }
+
+    /// Evaluates an op, and the code that it newly leads to. Returns the number of ops.
+    fn run_from(&mut self, mut site: Site) -> usize {
+        for count in 1.. {
+            let Some(progress) = self.run(site.func).progress.get_mut(site.at()) else { return count };
+            let is_new = match *progress {
+                Progress::Unreached => true,
+                Progress::Queued if count == 1 => false,
+                _ => return count,
+            };
+            *progress = Progress::Done;
+            let op = self.op(site);
+            let mut goes_on = !op.is_terminator();
+            if op.is_control() && !op.is_call() {
+                goes_on &= self.steer(site, op);
+            } else {
+                self.evaluate(site, op);
+            }
+            while let Some((func, node)) = self.grown.pop() {
+                self.pass_on(func, node);
+            }
+            if !goes_on || !(is_new || op.is_control()) {
+                return count;
+            }
+            site.at += 1;
+        }
+        unreachable!("a function has an end")
+    }
+
+    /// Reaches the targets of a control op, and returns whether the next op may run.
+    fn steer(&mut self, site: Site, op: Op) -> bool {
+        let (func, graph, body) = (site.func, self.graph(site.func), &self.module.bodies[site.func]);
+        let Some(operands) = self.operands(site) else { return false };
+        let jump = |solver: &mut Self, label: Label| solver.reach(Site::new(func, graph.arrival(body, label)));
+        match op {
+            Op::If(label) => {
+                let (may_be_zero, may_be_other) = self.memory.objects.truths(&operands[0].low);
+                if may_be_zero {
+                    self.reach(Site::new(func, graph.other_arm(label)));
+                }
+                return may_be_other;
+            }
+            Op::BrIf(label) => {
+                let (may_be_zero, may_be_other) = self.memory.objects.truths(&operands[0].low);
+                if may_be_other {
+                    jump(self, label);
+                }
+                return may_be_zero;
+            }
+            Op::BrTable(table) => {
+                // A switch may translate an address.
+                self.expose(&operands[0]);
+                chosen(&body.jump_tables[table], &operands[0].low).into_iter().for_each(|label| jump(self, label));
+            }
+            Op::Else(label) | Op::Catch(label, _) => {
+                jump(self, label);
+                return false;
+            }
+            Op::Try(label) => {
+                let span = &graph.shape.spans[label];
+                let catches = graph.shape.arms[span.first_arm..span.last_arm].iter().filter(|arm| arm.label == label);
+                catches.for_each(|arm| self.reach(Site::new(func, arm.end + 1)));
+            }
+            _ => {
+                operands.iter().for_each(|operand| self.expose(operand));
+                body.for_each_target(op, |label| jump(self, label));
+            }
+        }
+        true
+    }
+
+    fn evaluate(&mut self, site: Site, op: Op) {
+        if matches!(op, Op::LocalGet(_) | Op::LocalSet(_) | Op::LocalTee(_) | Op::Drop) {
+            return;
+        }
+        if let Some(operands) = self.operands(site) {
+            let result = self.compute(site, op, operands);
+            if let Some(node) = self.graph(site.func).result(site.at()) {
+                self.grow(site.func, node, &result);
+            }
+        }
+    }
+
+    fn compute(&mut self, site: Site, op: Op, mut operands: SmallVec<[Halves; 3]>) -> Halves {
+        let objects = &mut self.memory.objects;
+        let mut pop = || operands.pop().expect("the code is valid");
+        match op {
+            Op::Const(ty, bits) if ty.bits() == 32 => Halves::narrow(only(Atom::Number(bits as i32))),
+            Op::Const(_, bits) => Halves::number(bits),
+            Op::Address(Ty::I32, bits, symbol) => Halves::narrow(only(objects.place(symbol, bits as i32))),
+            Op::Unary(ty, operator) => objects.unary(ty, operator, pop()),
+            Op::Binary(ty, operator) => {
+                let (right, left) = (pop(), pop());
+                objects.binary(ty, operator, left, right)
+            }
+            Op::Select(_) => match (objects.truths(&pop().low), pop(), pop()) {
+                ((false, _), _, chosen) | ((_, false), chosen, _) => chosen,
+                (_, second, mut both) => {
+                    both.low.extend(second.low);
+                    both.high.extend(second.high);
+                    both
+                }
+            },
+            Op::GlobalGet(global) => self.global(site, global),
+            Op::GlobalSet(global) if self.link.stack_pointer == Some(global) => {
+                // An object that serves as a stack is written by every frame in it.
+                let mut top = pop().low;
+                top.retain(|atom| matches!(*atom, Atom::Place(object, _) if *objects.kind(object) != Kind::Frame));
+                objects.expose_all(&top);
+                Halves::default()
+            }
+            Op::Load(..) | Op::Store(..) | Op::MemoryCopy(..) | Op::MemoryFill(_) => {
+                let regions = self.memory.regions(op, &operands, self.absolute.contains(&site));
+                self.lacking_address.extend(regions.lacks_address.then_some(site));
+                self.memory.access(site, op, &operands, &regions)
+            }
+            _ if op.is_call() => self.call(site, &operands),
+            _ => {
+                objects.expose_all(
+                    &operands.iter().flat_map(|it| it.low.iter().chain(&it.high)).copied().collect::<Atoms>(),
+                );
+                self.module.symbol_of(op).into_iter().for_each(|symbol| objects.expose(symbol.into()));
+                match op {
+                    Op::MemorySize(_) | Op::MemoryGrow(_) => objects.expose(Link::heap().into()),
+                    Op::RefFunc(func) => self.expose_func(func),
+                    Op::Opaque(id) => {
+                        for item in &self.module.opaques[id].uses {
+                            if let Item::Func(func) = *item {
+                                self.expose_func(func);
+                            }
+                        }
+                    }
+                    _ => {}
+                }
+                Halves::unknown()
+            }
+        }
+    }
+
+    fn global(&mut self, site: Site, id: GlobalId) -> Halves {
+        let global = &self.module.globals[id];
+        if self.link.stack_pointer == Some(id) {
+            let frame = *self.frames.entry(site).or_insert_with(|| self.memory.objects.add(Kind::Frame));
+            return Halves::narrow(only(Atom::Place(frame, Span::at(0))));
+        }
+        match global.source.own() {
+            Some(&ConstExpr::Const(_, bits)) if !global.ty.mutable => Halves::number(bits),
+            _ => Halves::unknown(),
+        }
+    }
+
+    pub fn regions(&mut self, site: Site) -> Regions {
+        let operands = self.operands(site).unwrap_or_default();
+        self.memory.regions(self.op(site), &operands, self.absolute.contains(&site))
+    }
+
+    fn call(&mut self, site: Site, operands: &[Halves]) -> Halves {
+        let (callees, mut result) = (self.callees(site, operands), Halves::default());
+        let arguments = &operands[..operands.len() - usize::from(self.op(site).callee().is_none())];
+        if callees.has_unknown {
+            arguments.iter().for_each(|argument| self.expose(argument));
+            result = Halves::unknown();
+        }
+        for callee in callees.funcs {
+            self.enter(callee);
+            if self.edges.insert((site, callee)) {
+                self.run(callee).callers.push(site);
+            }
+            for (index, argument) in arguments.iter().enumerate() {
+                self.grow(callee, Graph::param(index), argument);
+            }
+            let returned = self.node(callee, Graph::RETURNED);
+            result.low.extend(returned.low);
+            result.high.extend(returned.high);
+        }
+        result
+    }
+
+    pub fn callees(&mut self, site: Site, operands: &[Halves]) -> Callees {
+        let (module, mut callees) = (self.module, Callees::default());
+        let add = |callees: &mut Callees, func: FuncId| match module.is_defined(func) {
+            true => callees.funcs.push(func),
+            false => callees.has_unknown = true,
+        };
+        let (ty, table) = match self.op(site) {
+            Op::Call(func) | Op::ReturnCall(func) => {
+                add(&mut callees, func);
+                return callees;
+            }
+            Op::CallIndirect(ty, table) | Op::ReturnCallIndirect(ty, table) => (Some(ty), Some(table)),
+            _ => (None, None),
+        };
+        let is_followed = table.is_some() && table == self.link.table;
+        let is_fixed = self.table.as_ref().is_some_and(|table| table.is_fixed);
+        for &atom in operands.last().iter().flat_map(|target| &target.low) {
+            let slot = objects_in(&[atom]).next();
+            match slot.and_then(|slot| Some((slot, self.func_in(slot)?))).filter(|_| is_followed) {
+                // A host that has been given a slot of a public table may put another function there.
+                Some((slot, func)) if is_fixed || !self.memory.objects.is_exposed(slot) => {
+                    self.memory.watch(site, slot);
+                    match Some(module.funcs[func].ty) == ty {
+                        true => add(&mut callees, func),
+                        false => callees.may_trap = true,
+                    }
+                }
+                _ if atom == Atom::Garbage => {}
+                _ if atom == Atom::Number(0) && is_followed && is_fixed => callees.may_trap = true,
+                _ => {
+                    self.memory.objects.expose_all(&[atom]);
+                    callees.has_unknown = true;
+                }
+            }
+        }
+        callees
+    }
+}
+
+/// The labels to which a `br_table` may go.
+pub(super) fn chosen(targets: &[Label], index: &[Atom]) -> Vec<Label> {
+    let target = |atom: &Atom| match *atom {
+        Atom::Number(index) => Some(targets[(index as u32 as usize).min(targets.len() - 1)]),
+        _ => None,
+    };
+    index.iter().map(target).collect::<Option<_>>().unwrap_or_else(|| targets.to_vec())
+}
