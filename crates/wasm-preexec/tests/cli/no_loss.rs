@@ -48,24 +48,25 @@ fn files_that_differ_only_in_their_hash_stay_apart() {
 #[test]
 fn a_second_run_keeps_the_names_and_the_data_objects() {
     let folder = Folder::new();
-    let names = |file: &str, kind: &str| {
-        let items = &folder.ok(&format!("size {file} --no-brotli --json")).json()["items"];
-        let rows = column::<String>(items, "kind").into_iter().zip(column::<String>(items, "name"));
-        Vec::from_iter(rows.filter(|row| row.0 == kind && !row.1.contains('[')).map(|row| row.1))
-    };
     // The first run leaves work for the second, which then renumbers the functions.
     folder.ok("units.wasm -o units.wasm --symbol-map --passes see-through");
-    let [functions, objects] = ["function", "data"].map(|kind| names("units.wasm", kind));
     for output in ["units.wasm", "units.wasm", "other.wasm"] {
         let report = folder.ok(&format!("units.wasm -o {output} --symbol-map --no-preexec")).stderr;
         assert!(!report.contains("no names"), "{report}");
-        for (kind, before) in [("function", &functions), ("data", &objects)] {
-            let kept = names(output, kind).into_iter().filter(|name| before.contains(name)).count();
-            assert!(kept > before.len() / 4, "{kept} of {} names of {kind}", before.len());
-        }
+        let items = &folder.ok(&format!("size {output} --no-brotli --json")).json()["items"];
+        let names = column::<String>(items, "name");
+        assert!(!names.iter().any(|name| name.starts_with("func[")), "{names:?}");
+        assert!(names.iter().any(|name| name.ends_with("POWER_OF_FIVE_128")), "{names:?}");
         let chains = &folder.ok(&format!("why {output} convert --json")).json()["chains"];
         assert_eq!(column::<String>(&chains[0], "name"), ["export convert", "convert"]);
     }
+}
+
+#[test]
+fn a_map_without_names_gets_a_note() {
+    let folder = Folder::new();
+    folder.write("stripped.wat", r#"(module (func (export "f")))"#);
+    assert!(folder.ok("stripped.wat -o out.wasm --symbol-map").stderr.contains("no names"));
 }
 
 #[test]

@@ -139,8 +139,8 @@ fn inherit_names(optimized: &mut Optimized, input_path: &Path, input: &[u8]) {
     {
         map.inherit(earlier);
     }
-    if map.has_names() {
-        optimized.report.notes.retain(|note| !note.ends_with("the symbol map has no names"));
+    if !map.has_names() {
+        optimized.report.notes.push("the input is stripped, so the symbol map has no names".into());
     }
 }
 
