@@ -119,19 +119,22 @@ impl Calls {
 
     /// The defined functions, callees before their callers, each with whether it can come to call itself by name.
     pub fn bottom_up(&self, module: &Module) -> Vec<(FuncId, bool)> {
-        let mut graph = DiGraph::<(), ()>::default();
-        let nodes: Vec<_> = self.callees.iter().map(|_| graph.add_node(())).collect();
-        for (callees, &caller) in self.callees.iter().zip(&nodes) {
-            graph.extend_with_edges(callees.iter().map(|&callee| (caller, nodes[callee])));
-        }
-        let members = |cycle: Vec<petgraph::graph::NodeIndex>| {
-            let is_cycle = cycle.len() > 1;
-            let funcs = cycle.into_iter().map(|node| FuncId::new(node.index()));
-            funcs.map(move |func| (func, is_cycle || self.callees[func].contains(&func)))
-        };
-        let order = petgraph::algo::kosaraju_scc(&graph).into_iter().flat_map(members);
-        order.filter(|&(func, _)| module.is_defined(func)).collect()
+        cycles(&self.callees).filter(|&(func, _)| module.is_defined(func)).collect()
     }
+}
+
+/// Each function after those that `next` leads to from it, with whether it leads back to itself.
+pub(crate) fn cycles(next: &[Vec<FuncId>]) -> impl Iterator<Item = (FuncId, bool)> {
+    let mut graph = DiGraph::<(), ()>::default();
+    let nodes: Vec<_> = next.iter().map(|_| graph.add_node(())).collect();
+    for (targets, &from) in next.iter().zip(&nodes) {
+        graph.extend_with_edges(targets.iter().map(|&target| (from, nodes[target])));
+    }
+    petgraph::algo::kosaraju_scc(&graph).into_iter().flat_map(move |members| {
+        let is_cycle = members.len() > 1;
+        let funcs = members.into_iter().map(|node| FuncId::new(node.index()));
+        funcs.map(move |func| (func, is_cycle || next[func].contains(&func)))
+    })
 }
 
 pub fn exported_funcs(module: &Module) -> impl Iterator<Item = FuncId> {

@@ -4,6 +4,7 @@
 
 pub mod allocator;
 pub mod bindgen;
+pub mod cxx;
 pub mod emscripten;
 pub mod entries;
 pub mod libc;

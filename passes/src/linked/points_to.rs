@@ -13,13 +13,13 @@ use ir::*;
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     let Some(found) = PointsTo::of(module) else { return false };
     let changes_code = module.edit_bodies(|module, func, body| match &found.funcs[func] {
-        Fate::NeverRuns => replace_code(module, func, body, vec![Op::Unreachable]),
+        Fate::NeverRuns | Fate::Traps => replace_code(module, func, body, vec![Op::Unreachable]),
         Fate::Idle => zeros(module.signature_of(func).results()).is_some_and(|it| replace_code(module, func, body, it)),
         Fate::Runs(facts) => apply(module, body, facts),
     });
     for (func, declared) in module.funcs.iter_mut() {
-        if matches!(found.funcs[func], Fate::NeverRuns) {
-            declared.effects = Effects::all();
+        if matches!(found.funcs[func], Fate::NeverRuns | Fate::Traps) {
+            declared.effects |= Effects::TRAPS;
         }
     }
     if let Some(link) = &mut module.link {

@@ -5,8 +5,9 @@ use super::virtual_calls::{self, Reach, Tracer};
 use super::*;
 use crate::flow::positions_outside;
 use crate::tables::{Entry, entries_of};
-use ir::link::Link;
+use ir::link::{Link, Pointer};
 use std::collections::VecDeque;
+use toolchains::cxx;
 
 /// A kind of indirect call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,6 +37,10 @@ struct Search<'a, F> {
     /// The first function that makes each kind of call.
     calls: FxHashMap<Call, FuncId>,
     waiting: FxHashMap<Call, Vec<Edge>>,
+    /// For the address of a pointer to a locale's facet, the `id` without which no code gets at it.
+    facet_ids: FxHashMap<u64, SymbolId>,
+    /// The facet that waits for each `id`.
+    waiting_facets: FxHashMap<SymbolId, SymbolId>,
 }
 
 pub(super) fn run(module: &Module, unreachable: &Unreachable, visit: impl FnMut(Node, Reason)) -> Liveness {
@@ -47,10 +52,12 @@ pub(super) fn run(module: &Module, unreachable: &Unreachable, visit: impl FnMut(
         found: Liveness { symbols: vec![None; symbols.len()], ..Liveness::default() },
         queue: VecDeque::new(),
         entries: Entries::of(module),
-        has_vtables: symbols.iter().any(|symbol| symbol.is_vtable()) && !module.has_subtyping(),
+        has_vtables: symbols.iter().any(cxx::is_vtable) && !module.has_subtyping(),
         segments: FxHashMap::default(),
         calls: FxHashMap::default(),
         waiting: FxHashMap::default(),
+        facet_ids: module.link.iter().flat_map(|link| cxx::classic_facets(module, link)).collect(),
+        waiting_facets: FxHashMap::default(),
     };
     search.reach_roots();
     while let Some(node) = search.queue.pop_front() {
@@ -182,15 +189,28 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
         if let Some(&entry) = self.entries.by_symbol.get(&id) {
             return self.offer_entry(id.into(), entry);
         }
+        if let Some(facet) = self.waiting_facets.remove(&id) {
+            self.reach(facet, Reason::UsedBy(id.into()));
+        }
         if symbol.is_block() {
             self.reach(Link::heap(), Reason::UsedBy(id.into()));
         }
         for extent in link.extents(id) {
-            if self.has_vtables && symbol.is_vtable() && symbol.pin != Some(Pin::Exported) {
+            if self.has_vtables && cxx::is_vtable(symbol) && symbol.pin != Some(Pin::Exported) {
                 self.scan_vtable(link, id, &extent);
             } else {
-                link.pointers_in(&extent).iter().for_each(|at| _ = self.reach(at.target, Reason::UsedBy(id.into())));
+                link.pointers_in(&extent).iter().for_each(|pointer| self.follow_pointer(id, pointer));
             }
+        }
+    }
+
+    fn follow_pointer(&mut self, holder: SymbolId, pointer: &Pointer) {
+        match self.facet_ids.get(&pointer.address) {
+            Some(&id) if !self.found.is_live(id) && !self.waiting_facets.contains_key(&id) => {
+                self.waiting_facets.insert(id, pointer.target);
+            }
+            Some(&id) if self.found.is_live(id) => _ = self.reach(pointer.target, Reason::UsedBy(id.into())),
+            _ => _ = self.reach(pointer.target, Reason::UsedBy(holder.into())),
         }
     }
 

@@ -16,9 +16,7 @@ impl Objects<'_> {
     /// Whether the value may be zero, and whether it may be anything else.
     pub fn truths(&self, atoms: &[Atom]) -> (bool, bool) {
         let is_zero = |atom: Atom| match atom {
-            Atom::Place(object, span) if *self.kind(object) == Kind::Frame && span.exact().is_some_and(is_near) => {
-                Some(false)
-            }
+            Atom::Place(object, span) if self.is_frame(object) && span.exact().is_some_and(is_near) => Some(false),
             _ => self.bits(atom).map(|bits| bits == 0),
         };
         (atoms.iter().any(|&it| is_zero(it) != Some(false)), atoms.iter().any(|&it| is_zero(it) != Some(true)))
@@ -136,7 +134,7 @@ impl Objects<'_> {
         }
         let base = match self.kind(object) {
             Kind::Data { extent, .. } => Some(extent.start as i32),
-            Kind::Frame if number >= -ALIGNMENT => Some(0),
+            Kind::Frame(_) if number >= -ALIGNMENT => Some(0),
             _ => None,
         };
         Some(match base.zip(span.exact()) {

@@ -9,8 +9,8 @@ use super::facts::{Fact, Facts};
 use super::graph::{Graph, Site};
 use super::memory::{Target, WORD, words_of};
 use super::objects::Kind;
-use super::solver::Solver;
-use crate::calls::Calls;
+use super::solver::{Run, Solver};
+use crate::calls::cycles;
 use crate::flow::Value;
 use ir::link::{Link, Ranges};
 use ir::*;
@@ -35,6 +35,15 @@ enum Claim {
     SeesBefore(Site),
 }
 
+/// What an op does that the host may notice, whatever other ops do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    None,
+    /// It may trap, or it moves the stack pointer. Neither matters in a function that is sure to trap anyway.
+    Trap,
+    Other,
+}
+
 /// Marks for each op and node of one function.
 #[derive(Default)]
 struct Marks {
@@ -49,7 +58,7 @@ pub(super) struct Demand<'s, 'a> {
     marks: Vec<Marks>,
     /// The other claims that hold.
     holding: FxHashSet<Claim>,
-    /// The stores that each claim makes matter.
+    /// The ops that each claim makes matter.
     waiting: FxHashMap<Claim, Vec<Site>>,
     pending: Vec<Claim>,
 }
@@ -60,9 +69,10 @@ impl<'s, 'a> Demand<'s, 'a> {
         let marks = facts.iter().map(|_| Marks::default()).collect();
         let mut demand =
             Demand { solver, marks, holding: Default::default(), waiting: Default::default(), pending: vec![] };
-        for (func, is_recursive) in Calls::of(module).bottom_up(module) {
+        demand.pending.extend(recursive_funcs(demand.solver).into_iter().map(Claim::Func));
+        for func in module.defined_funcs() {
             if let Some(facts) = &facts[func] {
-                demand.add_roots(func, facts, is_recursive);
+                demand.add_roots(func, facts);
             }
         }
         while let Some(claim) = demand.pending.pop() {
@@ -113,14 +123,14 @@ impl<'s, 'a> Demand<'s, 'a> {
         unread
     }
 
-    fn add_roots(&mut self, func: FuncId, facts: &Facts, is_recursive: bool) {
+    fn add_roots(&mut self, func: FuncId, facts: &Facts) {
         let (module, graph) = (self.solver.module, self.solver.graph(func));
         let code = &module.bodies[func].code;
         let (ops, nodes) = (vec![false; code.len()], vec![false; graph.node_count as usize]);
         self.marks[func] = Marks { ops, nodes, traps: following_traps(code) };
 
         let results = module.signature_of(func).results();
-        if is_recursive || results.iter().any(|&ty| Ty::of(ty).is_none()) {
+        if results.iter().any(|&ty| Ty::of(ty).is_none()) {
             self.pending.push(Claim::Func(func));
         }
         if !results.is_empty() && self.solver.runs[func].as_ref().is_some_and(|run| run.is_exposed) {
@@ -130,74 +140,85 @@ impl<'s, 'a> Demand<'s, 'a> {
             let site = Site::new(func, at);
             match facts.get(&at) {
                 _ if !self.solver.is_reached(site) => {}
-                Some(Fact::Unreachable) => self.pending.push(Claim::Func(func)),
                 Some(Fact::Constant(_)) => {}
-                _ => self.add_root(site, op),
+                Some(Fact::Unreachable) => self.add_root(site, Effect::Trap),
+                _ => {
+                    let effect = self.effect(site, op);
+                    self.add_root(site, effect);
+                }
             }
         }
     }
 
-    fn add_root(&mut self, site: Site, op: Op) {
-        let is_root = match op {
-            Op::Load(..) | Op::Store(..) | Op::MemoryCopy(..) | Op::MemoryFill(_) => !self.may_go(site),
-            Op::Block(_) | Op::If(_) | Op::Else(_) | Op::End(_) => false,
-            Op::Br(_) | Op::BrIf(_) | Op::BrTable(_) | Op::Return => false,
-            Op::GlobalSet(_) | Op::Loop(_) => true,
-            _ if op.is_call() => {
-                let operands = self.solver.operands(site).unwrap_or_default();
-                let callees = self.solver.callees(site, &operands);
-                if callees.has_unknown {
-                    self.sees_frames(site);
-                }
-                // An indirect call may close a cycle.
-                if op.callee().is_none() {
-                    self.pending.push(Claim::Func(site.func));
-                }
-                callees.has_unknown || callees.may_trap || callees.funcs.is_empty() || op.is_tail_call()
+    fn add_root(&mut self, site: Site, effect: Effect) {
+        match effect {
+            Effect::None => {}
+            Effect::Trap if !self.solver.module.funcs[site.func].may_return => {
+                self.waiting.entry(Claim::Func(site.func)).or_default().push(site)
             }
-            Op::Unreachable | Op::Unary(..) | Op::Binary(..) | Op::GlobalGet(_) => {
-                !self.solver.module.effects(op).is_removable()
-            }
+            Effect::Trap | Effect::Other => self.pending.push(Claim::Op(site)),
+        }
+    }
+
+    fn effect(&mut self, site: Site, op: Op) -> Effect {
+        let effects = self.solver.module.effects(op);
+        match op {
+            Op::Load(..) | Op::Store(..) | Op::MemoryCopy(..) | Op::MemoryFill(_) => self.effect_of_access(site),
+            Op::Br(_) | Op::BrIf(_) | Op::BrTable(_) | Op::Return | Op::GlobalGet(_) => Effect::None,
+            Op::GlobalSet(global) if self.solver.link.stack_pointer == Some(global) => Effect::Trap,
+            Op::GlobalSet(_) | Op::Loop(_) => Effect::Other,
+            _ if op.is_call() => self.effect_of_call(site, op),
+            _ if effects.is_empty() => Effect::None,
+            _ if effects == Effects::TRAPS => Effect::Trap,
             _ => {
-                let has_effect = !self.solver.module.effects(op).is_empty();
-                if has_effect {
-                    self.sees_frames(site);
-                }
-                has_effect
+                self.sees_frames(site);
+                Effect::Other
             }
-        };
-        if is_root {
-            self.pending.push(Claim::Op(site));
         }
     }
 
-    /// Whether an access surely does not trap, and writes only what waits for a reader.
-    fn may_go(&mut self, site: Site) -> bool {
+    /// A callee that turns out to be needed makes its calls needed too.
+    fn effect_of_call(&mut self, site: Site, op: Op) -> Effect {
+        let operands = self.solver.operands(site).unwrap_or_default();
+        let callees = self.solver.callees(site, &operands);
+        let may_return = |&callee: &FuncId| self.solver.module.funcs[callee].may_return;
+        if callees.has_unknown {
+            self.sees_frames(site);
+            Effect::Other
+        } else if op.is_tail_call() {
+            Effect::Other
+        } else if callees.may_trap || callees.funcs.is_empty() || !callees.funcs.iter().all(may_return) {
+            Effect::Trap
+        } else {
+            Effect::None
+        }
+    }
+
+    /// A store that has no effect of its own waits here for a reader.
+    fn effect_of_access(&mut self, site: Site) -> Effect {
         let regions = self.solver.regions(site);
-        let read = regions.read.iter().flat_map(|region| self.solver.memory.all_targets(region));
-        if !Vec::from_iter(read).iter().all(|(target, _)| matches!(target, Target::At(..))) {
-            return false;
+        for (target, width) in regions.written.map(|it| self.solver.memory.all_targets(&it)).unwrap_or_default() {
+            let Some(claims) = self.readers(site, target, width) else { return Effect::Other };
+            claims.into_iter().for_each(|claim| self.waiting.entry(claim).or_default().push(site));
         }
-        let Some(written) = regions.written else { return true };
-        let mut claims = Vec::new();
-        for (target, width) in self.solver.memory.all_targets(&written) {
-            let Target::At(object, offset) = target else { return false };
-            let objects = &self.solver.memory.objects;
-            match objects.kind(object) {
-                // The host may catch the trap, and return to the function that owns the frame.
-                Kind::Frame if objects.is_exposed(object) && !self.writes_own_frame(site) => return false,
-                Kind::Frame => match self.sight_before_trap(site) {
-                    Some(sight) => claims.push(sight),
-                    None => return false,
-                },
-                _ if objects.is_exposed(object) || objects.is_read_only(object) => return false,
-                _ => {}
-            }
-            claims.extend(words_of(offset, width).map(|index| Claim::Word(object, index)));
-            claims.push(Claim::Whole(object));
+        let read = regions.read.map(|it| self.solver.memory.all_targets(&it)).unwrap_or_default();
+        if read.iter().all(|(target, _)| matches!(target, Target::At(..))) { Effect::None } else { Effect::Trap }
+    }
+
+    /// The claims of which any makes a store to `target` matter, unless it always does.
+    fn readers(&self, site: Site, target: Target, width: i32) -> Option<Vec<Claim>> {
+        let Target::At(object, offset) = target else { return None };
+        let objects = &self.solver.memory.objects;
+        let mut claims = Vec::from_iter(words_of(offset, width).map(|index| Claim::Word(object, index)));
+        claims.push(Claim::Whole(object));
+        match *objects.kind(object) {
+            Kind::Frame(_) if self.writes_own_frame(site) => claims.push(self.sight_before_trap(site)?),
+            // The host may catch the trap, and return to a function further out.
+            _ if objects.is_exposed(object) || objects.is_read_only(object) => return None,
+            Kind::Frame(owner) => claims.push(self.sight_before_trap(site).or(self.sight_in_last_call(owner))?),
+            _ => {}
         }
-        claims.into_iter().for_each(|claim| self.waiting.entry(claim).or_default().push(site));
-        true
+        Some(claims)
     }
 
     fn writes_own_frame(&self, site: Site) -> bool {
@@ -212,8 +233,13 @@ impl<'s, 'a> Demand<'s, 'a> {
         match self.marks[site.func].traps[site.at()] {
             _ if module.memories[Link::MEMORY].ty.shared => None,
             Some(at) => Some(Claim::SeesBefore(Site { at, ..site })),
-            None => (!module.funcs[site.func].may_return).then_some(Claim::Sees(site.func)),
+            None => self.sight_in_last_call(site.func),
         }
+    }
+
+    fn sight_in_last_call(&self, func: FuncId) -> Option<Claim> {
+        let module = self.solver.module;
+        (!module.funcs[func].may_return && !module.memories[Link::MEMORY].ty.shared).then_some(Claim::Sees(func))
     }
 
     fn sees_frames(&mut self, site: Site) {
@@ -339,6 +365,13 @@ impl<'s, 'a> Demand<'s, 'a> {
             }
         }
     }
+}
+
+/// These may never end.
+fn recursive_funcs(solver: &Solver) -> Vec<FuncId> {
+    let callers = |run: &Option<Run>| run.iter().flat_map(|run| &run.callers).map(|site| site.func).collect();
+    let callers: Vec<Vec<FuncId>> = solver.runs.iter().map(callers).collect();
+    cycles(&callers).filter(|&(_, is_in_cycle)| is_in_cycle).map(|(func, _)| func).collect()
 }
 
 fn following_traps(code: &[Op]) -> Vec<Option<u32>> {

@@ -7,6 +7,7 @@ use ir::link::{Link, Ranges};
 use ir::{Image, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::RangeInclusive;
+use toolchains::cxx;
 
 pub(super) const WORD: i32 = 4;
 /// How many numbers, and offsets in one object, a word keeps apart.
@@ -75,7 +76,12 @@ fn bytes_of(word: i32, offset: i32, width: i32) -> u8 {
 impl<'a> Memory<'a> {
     pub fn new(link: &'a Link, image: &'a Image) -> Self {
         let (contents, words, enrolled, stale) = Default::default();
-        Memory { objects: Objects::new(link), link, image, contents, words, enrolled, stale }
+        let mut memory = Memory { objects: Objects::new(link), link, image, contents, words, enrolled, stale };
+        // A facet lives as long as code names its `id`, so no load of that may be folded.
+        for (id, _) in link.iter().filter(|(_, symbol)| cxx::is_facet_id(symbol)) {
+            memory.store_at(id.into(), cxx::FACET_NUMBER_OFFSET as i32, WORD, None);
+        }
+        memory
     }
 
     /// The bytes of objects that no store reaches.
@@ -115,7 +121,7 @@ impl<'a> Memory<'a> {
             Kind::Data { extent, .. } => {
                 Some(Span { low: 0, high: (extent.end - extent.start - 1).min(1 << 30) as i32 })
             }
-            Kind::Frame => Some(Span { low: -(1 << 30), high: -1 }),
+            Kind::Frame(_) => Some(Span { low: -(1 << 30), high: -1 }),
             _ => None,
         };
         let bytes = span.extended(width - 1);

@@ -44,6 +44,8 @@ pub enum Fate {
     NeverRuns,
     /// It returns, has no effect, and nothing uses its results.
     Idle,
+    /// It traps, and has no effect before that.
+    Traps,
     /// In the order of the code.
     Runs(Vec<(usize, Fact)>),
 }
@@ -64,8 +66,9 @@ impl PointsTo {
         let demand = demand::Demand::of(&mut solver, &facts);
         let fate = |(index, facts): (usize, &mut Option<facts::Facts>)| match (facts.take(), FuncId::new(index)) {
             (None, _) => Fate::NeverRuns,
-            (Some(_), func) if !demand.needs_func(func) => Fate::Idle,
-            (Some(facts), func) => Fate::Runs(demand.add_unneeded(func, facts)),
+            (Some(facts), func) if demand.needs_func(func) => Fate::Runs(demand.add_unneeded(func, facts)),
+            (Some(_), func) if module.funcs[func].may_return => Fate::Idle,
+            (Some(_), _) => Fate::Traps,
         };
         let funcs = facts.iter_mut().enumerate().map(fate).collect();
         let unread = demand.unread();

@@ -15,8 +15,8 @@ pub(super) enum Kind {
         is_read_only: bool,
     },
     Slot(u64),
-    /// What lies below one read of the stack pointer, in every call.
-    Frame,
+    /// What lies below one read of the stack pointer, in every call of this function.
+    Frame(FuncId),
     /// All memory that is no object's.
     Heap,
     /// Too many objects to follow. They are exposed only if a pointer to the bundle is used.
@@ -65,6 +65,10 @@ impl<'a> Objects<'a> {
 
     pub fn is_read_only(&self, object: ObjectId) -> bool {
         matches!(self.kind(object), Kind::Data { is_read_only: true, .. })
+    }
+
+    pub fn is_frame(&self, object: ObjectId) -> bool {
+        matches!(self.kind(object), Kind::Frame(_))
     }
 
     pub fn is_block(&self, object: ObjectId) -> bool {

@@ -368,7 +368,7 @@ impl<'a> Solver<'a> {
             Op::GlobalSet(global) if self.link.stack_pointer == Some(global) => {
                 // An object that serves as a stack is written by every frame in it.
                 let mut top = pop().low;
-                top.retain(|atom| matches!(*atom, Atom::Place(object, _) if *objects.kind(object) != Kind::Frame));
+                top.retain(|atom| matches!(*atom, Atom::Place(object, _) if !objects.is_frame(object)));
                 objects.expose_all(&top);
                 Halves::default()
             }
@@ -403,7 +403,7 @@ impl<'a> Solver<'a> {
     fn global(&mut self, site: Site, id: GlobalId) -> Halves {
         let global = &self.module.globals[id];
         if self.link.stack_pointer == Some(id) {
-            let frame = *self.frames.entry(site).or_insert_with(|| self.memory.objects.add(Kind::Frame));
+            let frame = *self.frames.entry(site).or_insert_with(|| self.memory.objects.add(Kind::Frame(site.func)));
             return Halves::narrow(only(Atom::Place(frame, Span::at(0))));
         }
         match global.source.own() {

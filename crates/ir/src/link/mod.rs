@@ -102,11 +102,6 @@ impl Symbol {
     pub fn is_block(&self) -> bool {
         self.name == Link::BLOCK
     }
-
-    /// Whether this is a C++ vtable or construction vtable.
-    pub fn is_vtable(&self) -> bool {
-        self.object().is_some() && (self.name.starts_with("_ZTV") || self.name.starts_with("_ZTC"))
-    }
 }
 
 impl Pointer {
