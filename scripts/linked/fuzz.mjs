@@ -10,17 +10,28 @@ import { transcript } from "./host.mjs";
 const [tool, first, end] = commandLine("TOOL FIRST_SEED END_SEED");
 const [source, input, output] = ["program.cpp", "input.wasm", "output.wasm"].map(scratch);
 
-let [same, failed] = [0, 0];
+const FEATURES = [
+  "-mno-bulk-memory",
+  "-mbulk-memory",
+  "-mbulk-memory -matomics",
+  "-mbulk-memory -msimd128 -mtail-call",
+  "-fPIC",
+  "-flto -fvisibility=hidden -fwhole-program-vtables",
+];
+
+let [programs, same, failed] = [0, 0, 0];
 for (let seed = Number(first); seed < Number(end); seed++) {
   const program = new Program(seed);
   writeFileSync(source, program.source());
   const flags = [
     program.pick(["-O0", "-O1", "-O2", "-Os", "-Oz"]),
-    program.pick(["-mbulk-memory", "-mno-bulk-memory", "-fPIC"]),
+    ...program.pick(FEATURES).split(" "),
   ];
-  compile(source, input, [...flags, "-w", "-fno-rtti", "-fno-strict-aliasing"], ["-Wl,--emit-relocs,--strip-debug"]);
+  const language = ["-w", "-fno-rtti", "-fno-strict-aliasing", "-fno-threadsafe-statics"];
+  compile(source, input, [...flags, ...language], ["-nostdlib++", "-Wl,--emit-relocs,--strip-debug"]);
   const before = transcript(input);
   if (before.at(-1) === "timeout") continue;
+  programs++;
   for (const options of [[], ["-O3"], ["--no-preexec"]]) {
     try {
       run(tool, input, "--quiet", "-o", output, ...options);
@@ -35,5 +46,5 @@ for (let seed = Number(first); seed < Number(end); seed++) {
     }
   }
 }
-console.log(`${same} outputs behave the same, ${failed} fail`);
+console.log(`${programs} programs: ${same} outputs behave the same, ${failed} fail`);
 process.exitCode = failed || !same ? 1 : 0;

@@ -4,41 +4,9 @@
 // vtables take from a depth, so every program ends. Each program draws its own weights, so in many of them some objects
 // are never written or never escape, which is what the optimizer looks for.
 
-const PRELUDE = `
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#define HOST(name) extern "C" __attribute__((import_module("host"), import_name(#name)))
-#define EXPORT(name) extern "C" __attribute__((export_name(#name)))
-#define APART __attribute__((noinline))
-using Word = uint32_t;
-using Words = Word *;
-using View = const Word *;
-using Callback = Word (*)(Word, Words, Word);
-struct Side { Word side[4] = {5}; virtual Word turn(Word x, Words, Word) { return x + side[0]; } };
-struct Shape {
-  Word own[4] = {1, 2};
-  virtual Word first(Word x, Words, Word) { return x + 1; }
-  virtual Word second(Word x, Words, Word) { return x + 2; }
-  virtual Word third(Word x, Words, Word) { return x + 3; }
-  virtual Side *other() { static Side side; return &side; }
-};
-using Object = Shape *;
-using Method = Word (Shape::*)(Word, Words, Word);
-struct Node { Word words[4]; Words data; View view; Callback call; Object object; Node *next; };
-using Link = Node *;
-HOST(log) void note(Word);
-HOST(ask) Word ask();
-HOST(read) Word host_read(View);
-HOST(write) void host_write(Words);
-template <class T> APART T same(T value) { return value; }
-template <class T> APART void put(T *place, T value) { *place = value; }
-template <class T> APART T copied(T value, Word size) { T copy; memcpy(&copy, &value, size); return copy; }
-template <class T> APART uintptr_t hide(T value, uintptr_t key) { return (uintptr_t)value + key; }
-APART Word print(const char *format, Word x) { char text[40]; return snprintf(text, 40, format, x) + text[0]; }
-APART Word churn(Word x) { auto block = same((Words)calloc(8, 4)); block[1] = x; x += same(block)[2]; free(block); return x; }
-`;
+import { readFileSync } from "node:fs";
+
+const PRELUDE = readFileSync(new URL("prelude.h", import.meta.url), "utf8");
 
 /** @typedef {"Word" | "Words" | "View" | "Callback" | "Object" | "Link" | "Method"} Type */
 /** @type {Type[]} */
@@ -122,8 +90,7 @@ export class Program {
   value(type, depth) {
     if (depth <= 0) return this.below(2) ? this.constant(type) : this.place(type, 0);
     const next = (of = type) => this.value(of, depth - 1);
-    const key = this.pick([1, 3, -4, 32, 0x40000000]);
-    const disguised = () => `${type}(hide(${next()}, ${key}) - ${key})`;
+    const disguised = () => this.disguised(type, next());
     const values = () => `${next("Word")}, ${next("Words")}`;
     const dynamic = (/** @type {string} */ callee) => `(depth ? ${callee}(${values()}, depth - 1) : x)`;
     /** @type {Record<Type, (() => string)[]>} */
@@ -134,7 +101,7 @@ export class Program {
         () => `${next("View")}[${this.below(4)}]`,
         () => `${next("View")}[${next()} & 3]`,
         () => `table${this.below(ARRAYS)}[${next()} & 7]`,
-        () => `Word(((const uint8_t *)${next("View")})[${this.below(16)}])`,
+        () => `Word(((const Byte *)${next("View")})[${this.below(16)}])`,
         () => `Word(${next("View")} == ${next("View")})`,
         () => `sum(${next("View")} + 4, ${this.below(5)})`,
         () => (this.callable ? `function${this.below(this.callable)}(${values()}, depth)` : "x"),
@@ -146,7 +113,16 @@ export class Program {
         () => `host_read(${next("View")})`,
         () => `print(${this.pick(['"%u"', '"%x!"', '"%5d"', 'x & 1 ? "%o" : "%c"'])}, ${next()})`,
         () => `churn(${next()})`,
+        () => `or_else(${this.below(2) ? `x & 1 ? ${next("View")} : nullptr` : next("View")}, ${next()})`,
+        () => `on_stack(${this.pick(["3", "200", "x & 127"])}, ${next()})`,
+        () => `aligned_slot(${next()})`,
+        () => `printf_core(${next()}, "${times(this.below(4), () => this.pick(["%3d", "a", "?b", "?c", "z"])).join("")}")`,
+        () => dynamic("run_set"),
+        () => `(depth ? ({ auto kept = cache(${next("Object")}, ${this.below(3)}); fire(&kept, ${values()}, depth - 1); }) : x)`,
+        () => `${next("Object")}->sides()`,
+        () => `({ Node copy = *${next("Link")}; copy.data = ${next("Words")}; visit(&copy, ${next()}); })`,
         () => "ask()",
+        () => 'Word(getenv("SET") != nullptr)',
       ],
       Words: [
         () => "(p + 0)",
@@ -171,10 +147,32 @@ export class Program {
       () => this.constant(type),
       () => `fixed${type}[${this.below(2) ? this.below(4) : `${next("Word")} & 3`}]`,
       () => `(${next("Word")} & 1 ? ${next()} : ${next()})`,
-      () => `same<${type}>(${next()})`,
+      () => `${this.pick(["same", "same", "bytewise", "unaligned"])}<${type}>(${next()})`,
+      () => `by_varargs<${type}>(0, 1ull, ${type}(${next()}))`,
       () => `copied<${type}>(${next()}, same(sizeof(${type})))`,
       ...special[type],
     ]);
+  }
+
+  /** The same pointer, by way of a computation. @param {Type} type @param {string} pointer */
+  disguised(type, pointer) {
+    const [key, mask] = [this.pick([1, 3, -4, 32, 0x40000000]), this.pick([3, 15, 255, 4095, 65535])];
+    const other = `Size(${this.constant(this.pick(["Words", "View", "Link"]))})`;
+    const back = this.form("disguise", [
+      () => `plus(at, ${key}) - ${key}`,
+      () => `flipped(at, ${key}) ^ ${key}`,
+      () => `flipped(at, ${other}) ^ ${other}`,
+      () => `distance(${other}, at) + ${other}`,
+      () => `${other} - distance(at, ${other})`,
+      () => `high_part(at, ${mask}) + low_part(at, ${mask})`,
+      () => `same(at & ~${mask}ul) | same(at & ${mask})`,
+      () => "same(at >> 8) << 8 | same(Byte(at))",
+      () => `Size(paired(${other}, at) >> 32)`,
+      () => `Size(paired(at, ${other}))`,
+      () => "Size(as_real(at))",
+      () => `${this.pick(["translated", "bit_by_bit", "printed"])}(at)`,
+    ]);
+    return `[](Size at) { return ${type}(${back}); }(Size(${pointer}))`;
   }
 
   /** @param {number} depth @returns {string} */
@@ -196,6 +194,11 @@ export class Program {
       () => `{ static bool done; if (!done) { done = true; ${inner()} } }`,
       () => `{ static ${type} once = same(${this.constant(type)}); local${type} = once; }`,
       () => `note(${word()});`,
+      () => `memset(${this.value("Words", 1)}, ${this.pick(["0", "x"])}, ${this.pick(["8", "x & 15"])});`,
+      () => `((Byte *)${this.value("Words", 1)})[${this.pick(["5", "x & 15"])}] = x;`,
+      () => `if (x % 7 == 3) { Message message{${this.value("View", 1)}, ${this.value("Callback", 1)}, x}; fail(&message); }`,
+      () => (this.below(4) ? "x++;" : "if (x & 2) hook = show_message;"),
+      () => `if (depth) { Word mine[4] = {x}; host_guard(mine); x += same(mine + 0)[x & 1]; }`,
       () => `host_write(${this.value("Words", 2)});`,
     ]);
   }
@@ -210,21 +213,21 @@ export class Program {
   source() {
     const list = (/** @type {Type} */ type, count = 4) => `{${times(count, () => this.constant(type)).join(", ")}}`;
     const signature = "(Word x, Words p, Word depth)";
-    const outer = (/** @type {string} */ x) =>
-      `Word x = ${x}, depth = 2; Words p = ${this.constant("Words")};\n  ${this.body(FUNCTIONS, 6)}`;
+    const outer = (/** @type {string} */ x, most = 6) =>
+      `Word x = ${x}, depth = 2; Words p = ${this.constant("Words")};\n  ${this.body(FUNCTIONS, most)}`;
     const overridden = times(CLASSES, () => ["turn", ...METHODS].filter(() => this.below(3)));
     const bases = times(CLASSES, (index) =>
       index && this.below(3) === 0 ? `Class${index - 1}` : this.pick(["Shape, Side", "Side, Shape"]),
     );
+    const threadLocal = this.below(4) === 0;
     return [
       PRELUDE,
-      "APART Word sum(View end, Word count) { Word total = 0; while (count--) total += *--end; return total; }",
       ...times(ARRAYS, (index) => `Word array${index}[8] = ${this.below(3) ? list("Word", 8) : "{}"};`),
       ...times(ARRAYS, (index) => `extern const Word table${index}[8] = ${list("Word", 8)};`),
       ...times(FUNCTIONS, (index) => `Word function${index}${signature};`),
       ...overridden.map((methods, index) => {
         const members = methods.map((method) => `Word ${method}${signature} override;`).join(" ");
-        return `struct Class${index} : ${bases[index]} { ${members} Side *other() override { return this; } } object${index};`;
+        return `struct Class${index} : ${bases[index]} { ${members} Side *other() override { return this; } Word sides() const override { return ${index + 3}; } } object${index};`;
       }),
       `extern Node ${times(CLASSES, (index) => `node${index}`).join(", ")};`,
       ...times(
@@ -236,7 +239,7 @@ export class Program {
       ),
       ...TYPES.flatMap((type) => [
         `${type} list${type}[4] = ${list(type)}; extern const ${type} fixed${type}[4] = ${list(type)};`,
-        ...times(VARIABLES, (index) => `${type} global${type}${index} = ${this.constant(type)};`),
+        ...times(VARIABLES, (index) => `${index && threadLocal ? "thread_local " : ""}${type} global${type}${index} = ${this.constant(type)};`),
       ]),
       ...times(
         FUNCTIONS,
@@ -246,6 +249,9 @@ export class Program {
       ...overridden.flatMap((methods, index) =>
         methods.map((method) => `Word Class${index}::${method}${signature} {\n  ${this.body(2, 2)}\n  return x;\n}`),
       ),
+      ...times(1 + this.below(2), (index) => `IN_SET Callback member${index} = function${this.below(FUNCTIONS)};`),
+      ...times(this.below(5), (index) => `CONSTRUCTOR(${200 + index}) {\n  ${outer("2", 2)}\n  globalWord1 += x;\n}`),
+      `EXPORT(guarded) void guarded(Words mine) { mine[1] = 9; if (mine[0] & 2) __builtin_trap(); mine[0]++; }`,
       ...times(
         this.below(3),
         (index) => `static Word started${index} = [] {\n  ${outer("1")}\n  return globalWord0 = x;\n}();`,
