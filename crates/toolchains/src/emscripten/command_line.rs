@@ -1,0 +1,102 @@
+//! What emcc's command line says about the steps that follow the link.
+
+/// Settings whose step finds functions by name, calls them by another type, or checks what an optimizer would remove.
+const NEED_THE_LINKERS_CODE: [&str; 13] = [
+    "ASYNCIFY_ADD",
+    "ASYNCIFY_ADVISE",
+    "ASYNCIFY_BLACKLIST",
+    "ASYNCIFY_ONLY",
+    "ASYNCIFY_REMOVE",
+    "ASYNCIFY_WHITELIST",
+    "AUTODEBUG",
+    "BINARYEN_EXTRA_PASSES",
+    "EMULATE_FUNCTION_POINTER_CASTS",
+    "MAIN_MODULE",
+    "SAFE_HEAP",
+    "SIDE_MODULE",
+    "SPLIT_MODULE",
+];
+
+/// At level 2 these check the stack in every function, and take the first global for its pointer.
+const STACK_CHECKS: [&str; 2] = ["ASSERTIONS", "STACK_OVERFLOW_CHECK"];
+
+const ADD_JAVASCRIPT: [&str; 6] =
+    ["--pre-js", "--post-js", "--extern-pre-js", "--extern-post-js", "--js-library", "--js-transform"];
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct CommandLine {
+    /// From `-O2` on.
+    pub runs_binaryen: bool,
+    /// From `-O1` to `-O3`.
+    pub favours_speed: bool,
+    /// Whether the user's JavaScript may use a part of Emscripten's library that is there only for an import's sake.
+    pub leans_on_library: bool,
+    /// The flag or setting, if any, whose step has to see the code as the linker left it.
+    pub obstacle: Option<String>,
+}
+
+impl CommandLine {
+    pub fn parse<'a>(words: impl IntoIterator<Item = &'a str>) -> CommandLine {
+        let (mut line, mut words) = (CommandLine::default(), words.into_iter().peekable());
+        while let Some(word) = words.next() {
+            let flag = word.split_once('=').map_or(word, |(flag, _)| flag);
+            if let Some(level) = word.strip_prefix("-O") {
+                line.runs_binaryen = !matches!(level, "0" | "1" | "g");
+                line.favours_speed = !matches!(level, "0" | "s" | "z");
+            } else if word == "-s" {
+                // Before anything but a setting, this is the linker's flag to strip.
+                line.add_setting(words.next_if(|next| !next.starts_with('-')).unwrap_or_default());
+            } else if let Some(setting) = word.strip_prefix("-s") {
+                line.add_setting(setting);
+            } else if flag == "-fsanitize" || word == "--oformat=bare" {
+                line.obstacle = Some(word.into());
+            } else if ADD_JAVASCRIPT.contains(&flag) || word.starts_with("-l") && word.ends_with(".js") {
+                line.leans_on_library = true;
+            }
+        }
+        line
+    }
+
+    fn add_setting(&mut self, setting: &str) {
+        let (name, value) = setting.split_once('=').unwrap_or((setting, "1"));
+        if NEED_THE_LINKERS_CODE.contains(&name) && value != "0" || STACK_CHECKS.contains(&name) && value == "2" {
+            self.obstacle = Some(format!("-s{name}"));
+        }
+        // The file system and the terminal are reached through these, and go with the last import that needs them.
+        let may_name_files = ["FS", "TTY", "std", "@"].iter().any(|part| value.contains(part));
+        let is_interface = matches!(name, "EXPORTED_RUNTIME_METHODS" | "INCOMING_MODULE_JS_API");
+        self.leans_on_library |= is_interface && may_name_files || name == "EXPORT_ALL";
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CommandLine;
+
+    fn parse(line: &str) -> CommandLine {
+        CommandLine::parse(line.split(' '))
+    }
+
+    #[test]
+    fn the_last_level_counts() {
+        let levels = ["main.c", "-O3 -O1", "-O0 -O2", "-Oz"].map(parse);
+        let expected = [(false, false), (false, true), (true, true), (true, false)];
+        assert_eq!(levels.map(|line| (line.runs_binaryen, line.favours_speed)), expected);
+    }
+
+    #[test]
+    fn settings_are_read_in_both_spellings() {
+        for line in ["-sSAFE_HEAP", "-s SAFE_HEAP=1", "-s -sSAFE_HEAP=2"] {
+            assert_eq!(parse(line).obstacle.as_deref(), Some("-sSAFE_HEAP"), "{line}");
+        }
+        assert_eq!(parse("-sSAFE_HEAP=0 -sASSERTIONS -sASYNCIFY -std=c++20"), CommandLine::default());
+    }
+
+    #[test]
+    fn the_users_javascript_is_noticed() {
+        for line in ["--pre-js a.js", "--js-library=a.js", "-lidbfs.js", "-sEXPORTED_RUNTIME_METHODS=ccall,FS"] {
+            assert!(parse(line).leans_on_library, "{line}");
+        }
+        assert!(!parse("-lembind -sEXPORTED_RUNTIME_METHODS=ccall").leans_on_library);
+    }
+}
