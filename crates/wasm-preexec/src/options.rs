@@ -48,6 +48,15 @@ pub struct Options {
     #[cfg_attr(feature = "cli", arg(skip))]
     pub source_map: Option<crate::SourceMap>,
 
+    /// For a module that wasm-bindgen wrote: the file that it read, which was linked with --emit-relocs
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
+    pub linked: Option<std::path::PathBuf>,
+
+    /// Set while emcc has yet to read the module, which then stays in the shape that it expects.
+    #[doc(hidden)]
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub for_emcc: Option<toolchains::emscripten::UnusedImports>,
+
     /// Keep the names in a map beside the output, OUTPUT.symbols, which `size`, `why`, `diff` and `check` read
     #[cfg_attr(feature = "cli", arg(long))]
     pub symbol_map: bool,
@@ -131,7 +140,7 @@ impl Options {
     }
 
     /// Whether a host will count on what pre-execution does.
-    pub(crate) fn depends_on_preexec(&self) -> bool {
+    pub fn depends_on_preexec(&self) -> bool {
         let PreexecOptions { snapshot, strict, rename_func, drop_init_func, keep_init_func, .. } = &self.preexec;
         !snapshot.is_empty() || *strict || !rename_func.is_empty() || *drop_init_func || *keep_init_func == Some(false)
     }

@@ -6,6 +6,7 @@ use ir::Module;
 use passes::Runner;
 use size::{SymbolMap, Symbols};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use toolchains::{bindgen, emscripten};
 
 pub(crate) fn optimize_module(
     input: &[u8],
@@ -75,6 +76,7 @@ impl<'a> Run<'a> {
         self.tracker.begin(Step::Read);
         self.read(input)?;
         self.tracker.end(&self.module, true);
+        let emcc = self.options.for_emcc.map(|imports| emscripten::Expectations::of(&self.module, imports));
 
         for step in self.options.plan()? {
             // Only the steps before this one need addresses to be symbolic.
@@ -87,6 +89,9 @@ impl<'a> Run<'a> {
         self.tracker.begin(Step::Write);
         self.forget_link();
         self.advice.extend(passes::advice(&self.module, &self.options.pass_settings()));
+        if let Some(expectations) = emcc {
+            expectations.meet(&mut self.module);
+        }
         let output = self.write(input);
         self.tracker.end(&self.module, false);
 
@@ -100,9 +105,19 @@ impl<'a> Run<'a> {
         let origins = self.options.wanted_descriptions().needs_origins(input);
         self.module = ir::read(input, ir::ReadOptions { origins })?;
         customs::check_finished(&self.module)?;
+        self.recover_link(input)?;
         self.module.customs.retain(|custom| customs::is_copied(&custom.name, self.options));
         analysis::fixed_accesses::correct_link(&mut self.module);
         Ok(())
+    }
+
+    fn recover_link(&mut self, input: &[u8]) -> Result<(), Error> {
+        let path = self.options.linked.as_deref();
+        let failure = |cause: &dyn std::fmt::Display| {
+            Error::Options(format!("--linked {}: {cause}", path.unwrap_or("".as_ref()).display()))
+        };
+        let linked = path.map(std::fs::read).transpose().map_err(|cause| failure(&cause))?;
+        bindgen::recover_link(&mut self.module, input, linked.as_deref()).map_err(|cause| failure(&Error::from(cause)))
     }
 
     fn transform(&mut self, step: Step) -> Result<(), Error> {
@@ -118,7 +133,8 @@ impl<'a> Run<'a> {
         match step {
             Step::Preexec => {
                 passes::prune(module, runner);
-                self.report.preexec = sandbox::preexecute(module, &self.options.preexec_settings())?;
+                let bake = |module: &mut Module| sandbox::preexecute(module, &self.options.preexec_settings());
+                self.report.preexec = bindgen::past_table_setup(module, bake)?;
             }
             Step::SeeThrough => {
                 self.report.memory = passes::see_through(module, runner);
