@@ -64,8 +64,22 @@ pub(super) fn carry(mut linked: Module, module: &mut Module) -> Result<(), Unusa
             module.bodies[index].code[at] = with_symbol(module, op, symbol);
         }
     }
+    add_zeroed_data(module, &linked);
     module.link = Some(link);
     Ok(())
+}
+
+/// The segment of zeros changes nothing in a memory of the module's own, but shows which part of it is static data.
+fn add_zeroed_data(module: &mut Module, linked: &Module) {
+    if module.memories[Link::MEMORY].import.is_some() {
+        return;
+    }
+    for (_, data) in linked.datas.iter() {
+        let is_missing = || module.datas.iter().all(|(_, present)| present.active != data.active);
+        if data.active.is_some() && data.bytes.iter().all(|&byte| byte == 0) && is_missing() {
+            module.datas.push(data.clone());
+        }
+    }
 }
 
 /// An optimizer would have changed nearly every function that does more than forward a call.

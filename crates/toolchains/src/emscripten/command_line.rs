@@ -29,6 +29,8 @@ pub struct CommandLine {
     pub runs_binaryen: bool,
     /// From `-O1` to `-O3`.
     pub favours_speed: bool,
+    /// Whether it keeps the DWARF, or makes a source map of it.
+    pub keeps_dwarf: bool,
     /// Whether the user's JavaScript may use a part of Emscripten's library that is there only for an import's sake.
     pub leans_on_library: bool,
     /// The flag or setting, if any, whose step has to see the code as the linker left it.
@@ -43,6 +45,8 @@ impl CommandLine {
             if let Some(level) = word.strip_prefix("-O") {
                 line.runs_binaryen = !matches!(level, "0" | "1" | "g");
                 line.favours_speed = !matches!(level, "0" | "s" | "z");
+            } else if let Some(level) = word.strip_prefix("-g") {
+                line.keeps_dwarf |= !matches!(level, "0" | "1" | "2");
             } else if word == "-s" {
                 // Before anything but a setting, this is the linker's flag to strip.
                 line.add_setting(words.next_if(|next| !next.starts_with('-')).unwrap_or_default());

@@ -1,6 +1,7 @@
 //! Runs the command line as a user would, each test in a folder of its own.
 
 mod budgets;
+mod build;
 mod check;
 mod components;
 mod faults;

@@ -62,11 +62,15 @@ pub struct Arguments {
     pub bisect: Option<String>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    // A panic comes back as an error that names the pass, which says more than the hook would.
+/// A panic comes back as an error that names the pass, which says more than the hook would.
+pub fn silence_panics() {
     if std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value == "0") {
         std::panic::set_hook(Box::new(|_| {}));
     }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    silence_panics();
     let input_path = arguments.input.as_deref().context("no input file")?;
     let output_path = arguments.output.as_deref().or(arguments.emit_text.then_some(Path::new("-")));
     let destination = output_path.map(Destination::of);

@@ -2,7 +2,7 @@
 
 use crate::files;
 use anyhow::{Context, Result};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use wasm_preexec::SourceMap;
 
 #[derive(clap::Args, Default)]
@@ -26,7 +26,12 @@ impl SourceMaps {
         let (Some(input), Some(output)) = (&self.input_source_map, &self.output_source_map) else { return Ok(None) };
         let file_name = output.file_name().unwrap_or_default().to_string_lossy();
         let url = self.output_source_map_url.as_deref().unwrap_or(&file_name);
-        let map = SourceMap::parse(&String::from_utf8_lossy(&files::read(input)?), url);
-        map.map(Some).with_context(|| format!("{} is not a source map", files::input_name(input)))
+        read(input, url).map(Some)
     }
+}
+
+/// `url` is where the output will say that its map is.
+pub fn read(path: &Path, url: &str) -> Result<SourceMap> {
+    let map = SourceMap::parse(&String::from_utf8_lossy(&files::read(path)?), url);
+    map.with_context(|| format!("{} is not a source map", files::input_name(path)))
 }
