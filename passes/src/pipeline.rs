@@ -6,8 +6,8 @@ use ir::{Module, Tolerance};
 
 #[rustfmt::skip]
 static WITHIN_FUNCTIONS: &[&Pass] = &[
-    &SINK, &PROPAGATE, &PEEPHOLE, &BRANCHES, &IFS, &PEEPHOLE, &REORDER, &TAILS, &DEFAULTS,
-    &SINK, &COALESCE, &PEEPHOLE, &BRANCHES, &IFS, &PEEPHOLE, &REORDER, &TAILS,
+    &SINK, &PROPAGATE, &CASTS, &PEEPHOLE, &BRANCHES, &IFS, &PEEPHOLE, &REORDER, &TAILS, &DEFAULTS,
+    &SINK, &CASTS, &COALESCE, &PEEPHOLE, &BRANCHES, &IFS, &PEEPHOLE, &REORDER, &TAILS,
 ];
 
 const MOST_ROUNDS: usize = 6;
@@ -51,5 +51,5 @@ pub fn minify(module: &mut Module, runner: &mut Runner) {
     if for_size {
         runner.run_all(&[&OUTLINE, &SHARE_CONSTANTS], module);
     }
-    runner.run_all(&[&STACK, &POLISH, &DCE, &LAYOUT, &PACK_DATA, &PACK_TABLE], module);
+    runner.run_all(&[&STACK, &POLISH, &DCE, &NEST_GLOBALS, &LAYOUT, &PACK_DATA, &PACK_TABLE], module);
 }

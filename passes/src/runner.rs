@@ -84,7 +84,7 @@ impl<'a> Runner<'a> {
             Run::Function(_) => {
                 let numbered: Vec<_> = batch.iter().map(|&pass| (pass, pass.number())).collect();
                 module.for_each_body(|module, func, body| {
-                    if func.index() >= limit || !body.is_plain(module.signature_of(func).params().len()) {
+                    if func.index() >= limit {
                         return false;
                     }
                     let mut changed = false;

@@ -20,6 +20,7 @@ pub struct Body {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scope {
     pub ty: BlockType,
+    /// Only while a module is read: the reader then passes the parameters through locals.
     pub params: u16,
     pub results: u16,
     pub is_loop: bool,
@@ -160,11 +161,6 @@ impl Body {
         order.iter().enumerate().for_each(|(place, &local)| renamed[local] = Local::new(place));
         self.code.iter_mut().filter_map(Op::local_mut).for_each(|local| *local = renamed[*local]);
         self.locals = order.iter().map(|&local| self.locals[local]).collect();
-    }
-
-    /// Whether code can move between scopes. Block parameters, and locals that must be set in scope, forbid that.
-    pub fn is_plain(&self, params: usize) -> bool {
-        self.locals[params..].iter().all(ValType::is_defaultable) && self.scopes.iter().all(|scope| scope.params == 0)
     }
 
     /// Visits each label that `op` refers to, other than the one that it opens, divides or closes.

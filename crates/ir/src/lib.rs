@@ -4,8 +4,10 @@
 //! recurses. Items keep their ids from [`read`] to [`write`], which alone turns ids into indices.
 
 mod arena;
+mod block_params;
 mod body;
 mod code;
+mod const_expr;
 mod edits;
 mod effects;
 mod evaluate;
@@ -22,9 +24,11 @@ mod opaque;
 mod opcodes;
 mod read;
 mod read_body;
+mod references;
 mod runs;
 mod settled;
 mod types;
+mod unset_locals;
 mod uses;
 mod verify;
 mod write;
@@ -34,6 +38,7 @@ mod write_names;
 pub use arena::Arena;
 pub use body::{Body, Handler, Scope};
 pub use code::Code;
+pub use const_expr::ConstExpr;
 pub use edits::Edits;
 pub use effects::Effects;
 pub use ids::*;
@@ -44,6 +49,7 @@ pub use numeric::{BinOp, Ty, UnOp};
 pub use op::{Access, MemArg, Op};
 pub use opaque::Opaque;
 pub use read::{FEATURES, ReadError, ReadOptions, read, validate};
+pub use references::Meaning;
 pub use runs::{join_closest, nonzero_runs};
 pub use settled::{Settled, Tolerance};
 pub use verify::{Violation, verify};

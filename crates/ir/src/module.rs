@@ -140,24 +140,6 @@ pub struct Export {
     pub item: Item,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ConstExpr {
-    Const(Ty, i64),
-    V128(i128),
-    Global(GlobalId),
-    Func(FuncId),
-    Null(HeapType),
-    /// Several instructions, encoded with ids for indices, and with their `end`.
-    Compound(Box<[u8]>),
-}
-
-impl ConstExpr {
-    /// The value as a segment's offset, if the module alone decides it.
-    pub fn offset(&self) -> Option<u64> {
-        if let ConstExpr::Const(ty, bits) = *self { Some(ty.unsigned(bits)) } else { None }
-    }
-}
-
 /// A declarative segment is read as an empty passive one; the writer declares what `ref.func` needs.
 #[derive(Clone, Debug)]
 pub struct Elem {
@@ -216,10 +198,17 @@ impl Module {
     }
 
     pub fn intern_opaque(&mut self, opaque: Opaque) -> OpaqueId {
-        *self.opaque_ids.entry(opaque).or_insert_with_key(|opaque| {
-            self.opaques.push(opaque.clone());
-            OpaqueId::new(self.opaques.len() - 1)
-        })
+        if let Some(&id) = self.opaque_ids.get(&opaque) {
+            return id;
+        }
+        // Function passes cannot add one, and may come to need it.
+        if opaque.meaning == Meaning::Get && !opaque.effects.contains(Effects::TRAPS) {
+            self.intern_opaque(opaque.trapping());
+        }
+        let id = OpaqueId::new(self.opaques.len());
+        self.opaques.push(opaque.clone());
+        self.opaque_ids.insert(opaque, id);
+        id
     }
 
     /// The type of a block without parameters that leaves these values.

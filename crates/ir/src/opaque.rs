@@ -12,8 +12,9 @@ pub struct Opaque {
     pub bytes: Box<[u8]>,
     pub pops: usize,
     pub pushes: usize,
-    /// The type of a single result that is not a reference.
+    /// The type of a single result, unless that depends on the operand's.
     pub result: Option<ValType>,
+    pub meaning: Meaning,
     pub effects: Effects,
     pub uses: Box<[Item]>,
     /// The symbol that the linker derived a memory offset from.
@@ -24,16 +25,27 @@ impl Opaque {
     pub fn new(operator: Operator, (pops, pushes): (usize, usize), result: Option<ValType>) -> Opaque {
         let proposal = proposal(&operator);
         let (mut bytes, mut uses) = (Vec::new(), Vec::new());
-        let is_fixed_reference_op = matches!(operator, Operator::RefIsNull | Operator::RefEq | Operator::RefI31);
         valid(visiting(|item| uses.push(item)).instruction(operator)).encode(&mut bytes);
         let is_arithmetic = (Features::SIMD | Features::RELAXED_SIMD | Features::WIDE_ARITHMETIC).intersects(proposal);
         let effects = match (is_arithmetic, uses.is_empty(), pushes) {
-            _ if is_fixed_reference_op => Effects::empty(),
             (true, true, _) => Effects::empty(),
             (true, false, 1) => Effects::READS_HEAP | Effects::TRAPS,
             _ => Effects::READS_HEAP | Effects::WRITES_HEAP | Effects::TRAPS,
         };
-        Opaque { bytes: bytes.into(), pops, pushes, result, effects, uses: uses.into(), symbol: None }
+        Opaque {
+            bytes: bytes.into(),
+            pops,
+            pushes,
+            result,
+            meaning: Meaning::Unknown,
+            effects,
+            uses: uses.into(),
+            symbol: None,
+        }
+    }
+
+    pub(crate) fn trapping(&self) -> Opaque {
+        Opaque { effects: self.effects | Effects::TRAPS, ..self.clone() }
     }
 
     pub fn operator(&self) -> Operator<'_> {

@@ -67,6 +67,7 @@ pub fn read(bytes: &[u8], mut options: ReadOptions) -> std::result::Result<Modul
     module.bodies.resize_with(module.funcs.id_limit() - converted.len(), Body::default);
     converted.into_iter().for_each(|converted| module.add_body(converted));
     module.ignored_relocations = link::attach(&mut module, bytes, &sections).err();
+    module.remove_block_params();
     if !keeps_origins {
         module.bodies.iter_mut().for_each(|body| body.code.forget_origins());
     }

@@ -32,6 +32,8 @@ struct Conversion<'a> {
     offset: u64,
     /// After a terminator, the number of open scopes in the validator at which code is reachable again.
     dead_until: Option<u32>,
+    /// Of the operand that was last noted.
+    may_be_null: bool,
 }
 
 impl BodyReader<'_> {
@@ -47,7 +49,8 @@ impl BodyReader<'_> {
         body.code = Code::with_capacity(source.as_bytes().len() / 2);
         let out = Converted { body, opaques: Vec::new(), features: Features::empty() };
         let open = vec![Label::FUNCTION];
-        let mut conversion = Conversion { reader: self, validator, out, open, offset: 0, dead_until: None };
+        let mut conversion =
+            Conversion { reader: self, validator, out, open, offset: 0, dead_until: None, may_be_null: true };
 
         let mut operators = OperatorsReader::new(locals.get_binary_reader());
         while !operators.eof() {
@@ -66,6 +69,7 @@ macro_rules! visit {
     ($(@$proposal:ident $name:ident $({ $($field:ident: $ty:ty),* })? => $visit:ident ($($arity:tt)*))*) => {$(
         fn $visit(&mut self $($(, $field: $ty)*)?) -> Result<()> {
             let depth = self.validator.control_stack_height();
+            note_operand!($name, self);
             self.validator.simd_visitor(self.offset).$visit($($($field.clone()),*)?)?;
             add!($name)(self, Operator::$name $({ $($field),* })?, depth)
         }
@@ -79,6 +83,15 @@ macro_rules! add {
     (I64Load) => { Self::add }; (I64Store) => { Self::add }; (Call) => { Self::add }; (BrIf) => { Self::add };
     (Block) => { Self::add }; (End) => { Self::add };
     ($other:ident) => { Self::add_any };
+}
+
+/// Looks at the operand of an instruction that traps only on null, before the validator takes it.
+#[rustfmt::skip]
+macro_rules! note_operand {
+    (StructGet, $it:ident) => { $it.note_operand() }; (StructGetS, $it:ident) => { $it.note_operand() };
+    (StructGetU, $it:ident) => { $it.note_operand() }; (ArrayLen, $it:ident) => { $it.note_operand() };
+    (I31GetS, $it:ident) => { $it.note_operand() }; (I31GetU, $it:ident) => { $it.note_operand() };
+    ($other:ident, $it:ident) => {};
 }
 
 impl<'a> VisitOperator<'a> for Conversion<'_> {
@@ -120,6 +133,10 @@ impl Conversion<'_> {
             self.out.body.code.push_from(op, self.reader.options.origins.then_some(self.offset as u32));
         }
         Ok(())
+    }
+
+    fn note_operand(&mut self) {
+        self.may_be_null = self.validator.get_operand_type(0).flatten().is_none_or(|ty| ty.is_defaultable());
     }
 
     fn label(&self, depth: u32) -> Label {
@@ -244,7 +261,9 @@ impl Conversion<'_> {
         let validator = &mut *self.validator;
         let (pops, pushes) = operator.operator_arity(&validator.visitor(0)).expect("the operator is valid");
         let result = validator.get_operand_type(0).flatten().filter(|ty| pushes == 1 && !ty.is_reference_type());
-        self.out.opaques.push(Opaque::new(operator, (pops as usize, pushes as usize), result));
+        let mut opaque = Opaque::new(operator.clone(), (pops as usize, pushes as usize), result);
+        self.reader.module.describe(&mut opaque, &operator, self.may_be_null);
+        self.out.opaques.push(opaque);
         Op::Opaque(OpaqueId::new(self.out.opaques.len() - 1))
     }
 }

@@ -4,7 +4,7 @@ use crate::*;
 
 impl Module {
     /// The type of the one value that `op` leaves. There is none if it leaves several, or if its operands decide, as
-    /// they do for a plain `select`. A reference may turn out to be of a subtype.
+    /// they do for a plain `select`.
     #[inline]
     pub fn result_type(&self, body: &Body, op: Op) -> Option<ValType> {
         let only_result = |ty: TypeId| match *self.signature(ty).results() {
@@ -22,6 +22,7 @@ impl Module {
             Op::Call(func) => only_result(self.funcs[func].ty),
             Op::CallIndirect(ty, _) | Op::CallRef(ty) => only_result(ty),
             Op::Select(ty) => ty,
+            Op::RefNull(ty) => RefType::new(true, ty).map(ValType::Ref),
             Op::Opaque(id) => self.opaques[id].result,
             Op::End(label) => match body.scopes[label].ty {
                 BlockType::Type(ty) => Some(ty),

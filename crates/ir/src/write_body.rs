@@ -2,6 +2,7 @@
 
 use crate::indices::{MapIndices, valid};
 use crate::opcodes::encode_scalar;
+use crate::unset_locals::seemingly_unset;
 use crate::*;
 use wasm_encoder::{Catch, Encode, Ieee32, Ieee64, Instruction, reencode::Reencode};
 
@@ -33,7 +34,15 @@ pub(crate) fn write_body(module: &Module, func: FuncId, body: &Body, indices: &I
     let mut writer = BodyWriter { module, body, indices, levels: vec![0; body.scopes.len()], level: 0 };
     let mut out = EncodedBody { bytes: Vec::with_capacity(body.code.len() * 5 / 2 + 8), ..EncodedBody::default() };
 
-    let runs = || body.locals[module.signature_of(func).params().len()..].chunk_by(|a, b| a == b);
+    let params = module.signature_of(func).params().len();
+    let seems_unset = seemingly_unset(body, params);
+    let is_widened = |local: Local| seems_unset.get(local.index()) == Some(&true);
+    let declared = |local: Local| match body.locals[local] {
+        ValType::Ref(ty) if is_widened(local) => ty.nullable().into(),
+        ty => ty,
+    };
+    let locals: Vec<_> = (params..body.locals.len()).map(Local::new).map(declared).collect();
+    let runs = || locals.chunk_by(|a, b| a == b);
     runs().count().encode(&mut out.bytes);
     for run in runs() {
         run.len().encode(&mut out.bytes);
@@ -50,6 +59,9 @@ pub(crate) fn write_body(module: &Module, func: FuncId, body: &Body, indices: &I
             _ => {}
         }
         writer.write(op, &mut out.bytes);
+        if matches!(op, Op::LocalGet(local) | Op::LocalTee(local) if is_widened(local)) {
+            Instruction::RefAsNonNull.encode(&mut out.bytes);
+        }
     }
     Instruction::End.encode(&mut out.bytes);
     out

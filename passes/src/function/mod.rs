@@ -1,6 +1,7 @@
 //! Passes over one function at a time.
 
 pub(crate) mod branches;
+pub(crate) mod casts;
 pub(crate) mod coalesce;
 pub(crate) mod defaults;
 pub(crate) mod ifs;

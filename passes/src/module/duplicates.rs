@@ -4,11 +4,12 @@
 
 use crate::Settings;
 use analysis::body::likeness::alike_funcs;
-use ir::{ConstExpr, FuncId, Id, Item, ItemMap, Local, Module, Op};
+use ir::{FuncId, Id, Item, ItemMap, Local, Module, Op, Source};
 
 pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
-    let pinned = pinned_items(module);
-    let is_free = |&func: &FuncId| !pinned[Item::Func(func)];
+    let mut is_exported = ItemMap::<bool>::default();
+    module.exports.iter().for_each(|export| is_exported[export.item] = true);
+    let is_free = |&func: &FuncId| !is_exported[Item::Func(func)];
     let mut replacements: Vec<_> = (0..module.bodies.len()).map(FuncId::new).collect();
     for group in alike_funcs(module, |op| op) {
         let kept = group.iter().copied().find(|func| !is_free(func)).unwrap_or(group[0]);
@@ -28,27 +29,29 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     changed
 }
 
-/// What is exported, or named where [`redirect`] does not reach.
-fn pinned_items(module: &Module) -> ItemMap<bool> {
-    let mut pinned = ItemMap::default();
-    let mut pin = |item: Item| pinned[item] = true;
-    module.exports.iter().for_each(|export| pin(export.item));
-    let holders = module.items().filter(|item| matches!(item, Item::Table(_) | Item::Global(_)));
-    holders.for_each(|item| module.for_each_use(item, &mut pin));
-    let entries = module.elems.iter().flat_map(|(_, elem)| &elem.items);
-    entries.filter(|entry| matches!(entry, ConstExpr::Compound(_))).for_each(|entry| entry.for_each_use(&mut pin));
-    pinned
-}
-
 fn redirect(module: &mut Module, replacements: &[FuncId]) {
-    let redirected = |mut op: Op| {
-        let (Op::Call(func) | Op::ReturnCall(func) | Op::RefFunc(func)) = &mut op else { return None };
-        (std::mem::replace(func, replacements[*func]) != *func).then_some(op)
-    };
-    module.edit_bodies(|_, _, body| body.code.replace_ops(redirected));
-    let entries = module.elems.iter_mut().flat_map(|(_, elem)| &mut elem.items);
-    let entries = entries.filter_map(|entry| if let ConstExpr::Func(func) = entry { Some(func) } else { None });
-    entries.chain(&mut module.start).for_each(|func| *func = replacements[*func]);
+    module.edit_bodies(|_, _, body| {
+        body.code.replace_ops(|op| match op {
+            Op::Call(func) if replacements[func] != func => Some(Op::Call(replacements[func])),
+            Op::ReturnCall(func) if replacements[func] != func => Some(Op::ReturnCall(replacements[func])),
+            Op::RefFunc(func) if replacements[func] != func => Some(Op::RefFunc(replacements[func])),
+            _ => None,
+        })
+    });
+    module.start = module.start.map(|start| replacements[start]);
+    for (_, elem) in module.elems.iter_mut() {
+        elem.items.iter_mut().for_each(|entry| entry.redirect(|func| replacements[func]));
+    }
+    for (_, global) in module.globals.iter_mut() {
+        if let Source::Own(initializer) = &mut global.source {
+            initializer.redirect(|func| replacements[func]);
+        }
+    }
+    for (_, table) in module.tables.iter_mut() {
+        if let Source::Own(Some(initializer)) = &mut table.source {
+            initializer.redirect(|func| replacements[func]);
+        }
+    }
 }
 
 fn thunk_target(module: &Module, func: FuncId) -> Option<FuncId> {

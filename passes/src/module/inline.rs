@@ -25,9 +25,6 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     let mut levels = vec![0; frames.len()];
     let mut changed = false;
     for (func, is_recursive) in calls.bottom_up(module) {
-        if !module.bodies[func].is_plain(module.signature_of(func).params().len()) {
-            continue;
-        }
         let inlined = calls.callees[func].iter().filter(|&&callee| frames[callee].is_some());
         if let Some(level) = inlined.map(|&callee| levels[callee]).max() {
             levels[func] = level + 1;
@@ -50,7 +47,9 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
 
 fn pays(module: &Module, func: FuncId, calls: &Calls, settings: &Settings) -> bool {
     let (body, count) = (&module.bodies[func], calls.counts[func] as usize);
-    if count == 0 || !body.locals.iter().all(|&ty| zero(ty).is_some()) {
+    let params = module.signature_of(func).params().len();
+    // No op of ours leaves the zero that resets a vector.
+    if count == 0 || body.locals[params..].contains(&ValType::V128) {
         return false;
     }
     let (limits, is_only_call) = (&settings.inlining, count == 1 && !calls.escapes[func]);
@@ -78,7 +77,6 @@ fn pays(module: &Module, func: FuncId, calls: &Calls, settings: &Settings) -> bo
             _ => 0,
         }
     };
-    let params = module.signature_of(func).params().len();
     let size = cost::code(module, body, &body.code) as isize;
     let frame =
         if body.code.iter().any(|&op| matches!(op, Op::Return | Op::BrIf(Label::FUNCTION))) { cost::SCOPE } else { 0 };
@@ -88,6 +86,7 @@ fn pays(module: &Module, func: FuncId, calls: &Calls, settings: &Settings) -> bo
     growth * count as isize <= freed
 }
 
+/// The value with which a local of this type starts, if it has one.
 fn zero(ty: ValType) -> Option<Op> {
     match ty {
         ValType::Ref(ty) => ty.is_nullable().then(|| Op::RefNull(ty.heap_type())),
@@ -147,8 +146,10 @@ fn splice(body: &mut Body, source: &Body, params: usize, frame: Scope, may_repea
     body.locals.extend(&source.locals);
     (0..params).rev().for_each(|param| body.code.push_from(Op::LocalSet(moved(param)), call));
     for local in (params..source.locals.len()).filter(|_| may_repeat) {
-        let reset = zero(source.locals[local]).into_iter().chain([Op::LocalSet(moved(local))]);
-        reset.for_each(|op| body.code.push_from(op, call));
+        if let Some(zero) = zero(source.locals[local]) {
+            body.code.push_from(zero, call);
+            body.code.push_from(Op::LocalSet(moved(local)), call);
+        }
     }
     let exit = body.add_scope(frame);
     let mut labels = vec![exit; source.scopes.len()];

@@ -2,42 +2,108 @@
 
 use crate::Settings;
 use analysis::body::kinship::order_by_kinship;
+use analysis::body::uses::count_uses;
 use analysis::cost;
-use ir::{Item, ItemMap, Module};
-use rayon::prelude::*;
+use ir::{Item, ItemMap, Module, TypeId};
 use std::cmp::Reverse;
 
-pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
-    let items: Vec<_> = module.items().collect();
-    let counts = count_uses(module, &items);
-    order_funcs(module, &counts);
+/// The indices below this take one byte.
+const SHORT_INDICES: usize = 128;
 
-    // A type or an initializer may mention only those before it.
-    let mentions_its_kind = |item: Item| {
-        let mut found = false;
-        module.for_each_use(item, &mut |used| found |= std::mem::discriminant(&used) == std::mem::discriminant(&item));
-        found
-    };
-    let types_are_free = !module.types.ids().iter().any(|&id| mentions_its_kind(Item::Type(id)));
-    let globals_are_free = !module.globals.ids().iter().any(|&id| mentions_its_kind(Item::Global(id)));
-    if types_are_free {
-        module.types.sort_by_key(|id| Reverse(counts[Item::Type(id)]));
-    }
-    if globals_are_free {
-        module.globals.sort_by_key(|id| Reverse(counts[Item::Global(id)]));
-    }
-    !module.items().eq(items)
+pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
+    let before: Vec<_> = module.items().collect();
+    let counts = count_uses(module);
+    order_funcs(module, &counts);
+    order_types(module, &counts);
+    order_globals(module, &counts);
+    !module.items().eq(before)
 }
 
-fn count_uses(module: &Module, items: &[Item]) -> ItemMap<u32> {
-    let uses_of = |mut uses: Vec<Item>, &item: &Item| {
-        module.for_each_use(item, &mut |used| uses.extend((!matches!(used, Item::Memory(_))).then_some(used)));
-        uses
-    };
-    let uses: Vec<_> = items.par_iter().fold(Vec::new, uses_of).collect();
-    let mut counts = ItemMap::default();
-    uses.into_iter().flatten().chain(module.exports.iter().map(|export| export.item)).for_each(|it| counts[it] += 1);
-    counts
+/// A recursion group stays in one piece, and goes by its first type.
+fn order_types(module: &mut Module, counts: &ItemMap<u32>) {
+    let leader = |id: TypeId| Item::Type(TypeId(module.types[id].group.start));
+    let mut groups = Vec::new();
+    for members in module.types.ids().chunk_by(|&a, &b| leader(a) == leader(b)) {
+        let (mut uses, mut needs) = (0, Vec::new());
+        for &member in members {
+            uses += counts[Item::Type(member)];
+            module.for_each_use(Item::Type(member), &mut |used| {
+                if let Item::Type(used) = used {
+                    needs.push(leader(used));
+                }
+            });
+        }
+        groups.push(Entry { item: leader(members[0]), width: members.len(), uses, needs });
+    }
+    let places = places(&groups, SHORT_INDICES);
+    let mut group_places = vec![0; module.types.id_limit()];
+    for &id in module.types.ids() {
+        group_places[id] = places[leader(id)];
+    }
+    module.types.sort_by_key(|id| group_places[id]);
+}
+
+fn order_globals(module: &mut Module, counts: &ItemMap<u32>) {
+    let mut own = Vec::new();
+    for (id, global) in module.globals.iter() {
+        let Some(initializer) = global.source.own() else { continue };
+        let mut needs = Vec::new();
+        initializer.for_each_use(&mut |used| {
+            if matches!(used, Item::Global(_)) && module.import(used).is_none() {
+                needs.push(used);
+            }
+        });
+        own.push(Entry { item: Item::Global(id), width: 1, uses: counts[Item::Global(id)], needs });
+    }
+    let imports = module.globals.ids().len() - own.len();
+    let places = places(&own, SHORT_INDICES.saturating_sub(imports));
+    module.globals.sort_by_key(|id| places[Item::Global(id)]);
+}
+
+/// A global or a group of types.
+struct Entry {
+    item: Item,
+    /// How many indices it takes.
+    width: usize,
+    uses: u32,
+    /// The entries that it mentions, which have to come before it.
+    needs: Vec<Item>,
+}
+
+/// Fills the short indices with the most used entries. The others keep their order, in which like ones are neighbours.
+fn places(entries: &[Entry], short_indices: usize) -> ItemMap<usize> {
+    let mut position = ItemMap::default();
+    for (at, entry) in entries.iter().enumerate() {
+        position[entry.item] = at;
+    }
+    let mut by_use: Vec<_> = (0..entries.len()).collect();
+    by_use.sort_by_key(|&at| Reverse(entries[at].uses as usize / entries[at].width));
+
+    let (mut order, mut is_placed, mut room) = (Vec::new(), vec![false; entries.len()], short_indices);
+    for wanted in by_use.into_iter().take(4 * short_indices) {
+        let (mut needed, mut pending, mut width) = (Vec::new(), vec![wanted], 0);
+        while let Some(at) = pending.pop().filter(|_| width <= room) {
+            if !is_placed[at] && !needed.contains(&at) {
+                needed.push(at);
+                width += entries[at].width;
+                pending.extend(entries[at].needs.iter().map(|&item| position[item]));
+            }
+        }
+        if width <= room {
+            room -= width;
+            // The order that they have is a valid one.
+            needed.sort_unstable();
+            needed.iter().for_each(|&at| is_placed[at] = true);
+            order.extend(needed);
+        }
+    }
+    order.extend((0..entries.len()).filter(|&at| !is_placed[at]));
+
+    let mut places = ItemMap::default();
+    for (place, at) in order.into_iter().enumerate() {
+        places[entries[at].item] = place;
+    }
+    places
 }
 
 fn order_funcs(module: &mut Module, counts: &ItemMap<u32>) {

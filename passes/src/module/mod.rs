@@ -6,6 +6,7 @@ pub(crate) mod duplicates;
 pub(crate) mod globals;
 pub(crate) mod inline;
 pub(crate) mod layout;
+pub(crate) mod nest_globals;
 pub(crate) mod outline;
 pub(crate) mod pack_data;
 pub(crate) mod pack_table;

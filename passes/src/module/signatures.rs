@@ -69,7 +69,8 @@ fn plan(module: &Module) -> Vec<Change> {
         for_each_call(module, body, |at, callee, producers| {
             if is_free(callee) {
                 let passed = |producer: &Option<usize>| match producer.map(|at| body.code[at]) {
-                    Some(op @ (Op::Const(..) | Op::Address(..))) => Passed::Constant(op),
+                    Some(op @ (Op::Const(..) | Op::Address(..) | Op::RefNull(_))) => Passed::Constant(op),
+                    Some(op @ Op::GlobalGet(global)) if !module.globals[global].ty.mutable => Passed::Constant(op),
                     Some(_) => Passed::Various,
                     None => Passed::Entangled,
                 };
@@ -95,7 +96,7 @@ fn plan(module: &Module) -> Vec<Change> {
         }
     }
     module.map_bodies(|func, body| {
-        if !is_free(func) || !body.is_plain(0) {
+        if !is_free(func) {
             return Change::default();
         }
         let mut is_read = vec![false; body.locals.len()];

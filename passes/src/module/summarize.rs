@@ -22,7 +22,7 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
         let mut body = std::mem::take(&mut module.bodies[func]);
         body.edit(|body| {
             let may_be_cut = callees.iter().any(|&callee| stopped[callee]);
-            let is_cut = may_be_cut && body.is_plain(module.signature_of(func).params().len()) && prune(module, body);
+            let is_cut = may_be_cut && prune(module, body);
             if is_cut {
                 summaries[func].may_return = may_return(body);
                 changed = true;

@@ -8,5 +8,6 @@ pub mod likeness;
 pub mod live_locals;
 pub mod paths;
 pub mod shape;
+pub mod uses;
 pub mod values;
 pub mod webs;

@@ -10,7 +10,9 @@ impl Peephole<'_> {
         match (*self.out.last()?, op) {
             (LocalSet(a), LocalGet(b)) if a == b => self.replace(1, &[LocalTee(a)]),
             (LocalSet(copy), LocalGet(a)) => match *self.out {
-                [.., LocalGet(b) | LocalTee(b), _] if a == b => self.replace(1, &[LocalTee(copy)]),
+                [.., LocalGet(b) | LocalTee(b), _] if a == b && self.cx.body.locals[a] == self.cx.body.locals[copy] => {
+                    self.replace(1, &[LocalTee(copy)])
+                }
                 _ => None,
             },
             (LocalGet(a), LocalSet(b)) if a == b => self.replace(1, &[]),

@@ -4,7 +4,7 @@ use super::{Operand, Walk};
 use analysis::body::paths::HEAP;
 use analysis::body::values::{Number, UNKNOWN};
 use analysis::cost;
-use ir::{Access, BinOp, MemArg, Op, Ty};
+use ir::{Access, BinOp, Effects, MemArg, Op, Ty};
 
 impl Walk<'_> {
     pub(super) fn load(&mut self, at: usize, access: Access, place: MemArg) {
@@ -36,10 +36,23 @@ impl Walk<'_> {
         if self.reach(base).is_none_or(|known| known < reach) {
             self.values[base].reach = Some((reach, region));
         }
+        ([base, self.heap()], MemArg::new(place.memory(), place.offset, 0))
+    }
+
+    /// Tests or casts a reference, or reads a field of it.
+    pub(super) fn inspect(&mut self, at: usize, op: Op) {
+        let object = self.pop();
+        let state = if self.module.effects(op).contains(Effects::READS_HEAP) { self.heap() } else { UNKNOWN };
+        let number = self.values.of(op, [object.number, state]);
+        self.push(Operand { number, last: at, size: object.size + cost::op(self.module, self.body, op), ..object });
+    }
+
+    /// The number of the state that memories and objects are in.
+    fn heap(&mut self) -> Number {
         if *self.paths.held(HEAP) == UNKNOWN {
             *self.paths.held(HEAP) = self.values.fresh();
         }
-        ([base, *self.paths.held(HEAP)], MemArg::new(place.memory(), place.offset, 0))
+        *self.paths.held(HEAP)
     }
 
     fn is_in_bounds(&self, base: Number, access: Access, place: MemArg) -> bool {

@@ -12,7 +12,7 @@ use analysis::body::expression::Context;
 use analysis::body::paths::{HEAP, Paths};
 use analysis::body::values::{Number, UNKNOWN, Values};
 use analysis::cost;
-use ir::{Body, Edits, Effects, FuncId, Id, Local, Module, Op, Ty};
+use ir::{Body, Edits, Effects, FuncId, Id, Local, Meaning, Module, Op, Ty};
 use repeats::Repeats;
 use std::ops::Range;
 
@@ -112,6 +112,9 @@ impl<'a> Walk<'a> {
             }
             Op::Load(access, place) if !self.module.memories[place.memory()].ty.shared => self.load(at, access, place),
             Op::Store(access, place) => self.store(at, access, place),
+            Op::Opaque(id) if !matches!(self.module.opaques[id].meaning, Meaning::Unknown | Meaning::AsNonNull) => {
+                self.inspect(at, op)
+            }
             _ => self.other(at, op),
         }
     }
@@ -185,7 +188,7 @@ impl<'a> Walk<'a> {
             Op::Const(ty, bits) | Op::Address(ty, bits, _) => Some(cost::constant(ty, bits)),
             _ => None,
         };
-        let holder = self.holder(number).filter(|&local| !self.body.locals[local].is_reference_type());
+        let holder = self.holder(number).filter(|&local| self.can_stand_for(local, self.body.code[last]));
         let shorter = match (constant_size, holder) {
             (Some(spelled), _) if !self.reuses || spelled <= SHORT_CONSTANT => {
                 (start == last && spelled <= SHORT_CONSTANT || spelled <= size).then_some(value.op)
@@ -202,6 +205,13 @@ impl<'a> Walk<'a> {
             _ => {}
         }
         self.stack.push(operand);
+    }
+
+    /// One reference may be in locals of several types, and the user of `op` may count on the type that it leaves.
+    fn can_stand_for(&self, local: Local, op: Op) -> bool {
+        let ty = self.body.locals[local];
+        !ty.is_reference_type()
+            || self.module.result_type(self.body, op).is_some_and(|of| self.module.is_subtype(ty, of))
     }
 
     fn note(&mut self, Operand { number, start, last, size }: Operand) {
