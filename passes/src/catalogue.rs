@@ -1,7 +1,7 @@
 //! Every pass, with its name.
 
 use crate::settings::Settings;
-use crate::{function, linked, module};
+use crate::{function, linked, lower, module};
 use ir::{Body, FuncId, Module, Settled};
 
 #[derive(Debug)]
@@ -61,6 +61,9 @@ passes! {
     COALESCE "coalesce" Function(function::coalesce::run) "Shares locals, and removes copies and dead writes",
     STACK "stack" Function(function::stack::run) "Keeps values on the stack across statements",
     POLISH "polish" Function(function::polish::run) "Gives instructions and locals their shortest spelling",
+    LOWER_SIGNS "lower-sign-extension" Module(lower::sign_extension::run) "Replaces the instructions that extend a sign",
+    LOWER_COPIES "lower-copy-fill" Module(lower::copy_fill::run) "Replaces `memory.copy` and `memory.fill`",
+    LOWER_SATURATION "lower-saturation" Module(lower::saturation::run) "Replaces the conversions to integers that never trap",
     SUMMARIZE "summarize" Module(module::summarize::run) "Finds each function's effects, and those that never return",
     GLOBALS "globals" Module(module::globals::run) "Folds constant globals, and removes writes that nothing reads",
     GLOBAL_WRITES "global-writes" Module(module::globals::remove_writes) "Only removes those writes, and keeps link facts",
@@ -73,8 +76,10 @@ passes! {
     OUTLINE "outline" Module(module::outline::run) "Moves repeated runs of instructions into functions",
     SHARE_CONSTANTS "share-constants" Module(module::share_constants::run) "Keeps frequent long constants in globals",
     LAYOUT "layout" Module(module::layout::run) "Orders functions, types and globals for index size and compression",
+    RENUMBER "renumber" Module(module::renumber::run) "Gives like code like locals, for compression",
     DCE "dce" Module(module::dce::run) "Removes the items that nothing can reach",
     PACK_DATA "pack-data" Module(module::pack_data::run) "Merges data segments, and leaves out their runs of zeros",
+    PACK_PASSIVE "pack-passive" Module(module::pack_passive::run) "Leaves long runs of zeros out of passive segments",
     PACK_TABLE "pack-table" Module(module::pack_table::run) "Joins element segments over short runs of dead entries",
     CONSTANT_LOADS "constant-loads" Module(linked::constant_loads::run) "Folds loads from read-only memory",
     POINTS_TO "points-to" Module(linked::points_to::run) "Follows all pointers, to fold loads and calls and drop dead stores",

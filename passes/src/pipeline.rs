@@ -2,6 +2,7 @@
 
 use crate::catalogue::*;
 use crate::{Level, Runner};
+use analysis::cost::Model;
 use ir::{Module, Tolerance};
 
 #[rustfmt::skip]
@@ -29,6 +30,7 @@ pub fn simplify(module: &mut Module, runner: &mut Runner) -> bool {
 /// Makes the module as small as the level allows, and ready to be written.
 pub fn minify(module: &mut Module, runner: &mut Runner) {
     let for_size = runner.settings.level == Level::Size;
+    let is_raw = runner.settings.model == Model::Raw;
     let length = |module: &Module| module.bodies.iter().map(|body| body.code.len()).sum::<usize>();
     runner.run_all(&[&DCE, &GLOBALS, &SUMMARIZE, &PEEPHOLE, &BRANCHES], module);
     let is_small = length(module) <= SMALL_MODULE;
@@ -48,8 +50,17 @@ pub fn minify(module: &mut Module, runner: &mut Runner) {
     }
     runner.run_sparing(tolerance, WITHIN_FUNCTIONS, module);
     runner.run_all(&[&PEEPHOLE, &DUPLICATES], module);
-    if for_size {
+    // A compressor does the work of these two for less.
+    if for_size && is_raw {
         runner.run_all(&[&OUTLINE, &SHARE_CONSTANTS], module);
     }
-    runner.run_all(&[&STACK, &POLISH, &DCE, &NEST_GLOBALS, &LAYOUT, &PACK_DATA, &PACK_TABLE], module);
+    runner.run_all(&[&PACK_PASSIVE, &STACK], module);
+    if is_raw {
+        runner.run(&COALESCE, module);
+    }
+    runner.run_all(&[&POLISH, &DCE, &NEST_GLOBALS, &LAYOUT], module);
+    if !is_raw {
+        runner.run(&RENUMBER, module);
+    }
+    runner.run_all(&[&PACK_DATA, &PACK_TABLE], module);
 }

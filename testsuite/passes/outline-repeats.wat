@@ -1,8 +1,9 @@
-;; passes: outline
+;; passes: raw,dce,outline
 ;; Locals become parameters and a result. The loop keeps its copy.
 (module
   (memory (export "memory") 1)
 
+  (func $makes_room)
   (func (export "f") (param $a i32) (param $b i32) (result i32) (local $t i32)
     (i64.store offset=800 (local.tee $t (i32.add (local.get $a) (i32.const 3000))) (i64.load offset=200 (i32.and (local.get $b) (local.get $t))))
     (i64.store offset=800 (local.tee $a (i32.add (local.get $b) (i32.const 3000))) (i64.load offset=200 (i32.and (local.get $t) (local.get $a))))
@@ -26,15 +27,15 @@
     (local i32)
     local.get 0
     local.get 1
-    call 2
+    call $outlined.3
     local.set 2
     local.get 1
     local.get 2
-    call 2
+    call $outlined.3
     local.set 0
     local.get 2
     local.get 0
-    call 2
+    call $outlined.3
     local.set 1
     local.get 1
   )
@@ -42,7 +43,7 @@
     (local $t i32)
     local.get 1
     local.get 0
-    call 2
+    call $outlined.3
     local.set $t
     loop ;; label = @1
       local.get 0
@@ -56,7 +57,7 @@
       i64.store offset=800
     end
   )
-  (func (;2;) (type 0) (param $a i32) (param $b i32) (result i32)
+  (func $outlined.3 (type 0) (param $a i32) (param $b i32) (result i32)
     (local $t i32)
     local.get $a
     i32.const 3000

@@ -1,4 +1,4 @@
-;; passes: pack-data
+;; passes: raw,pack-data
 (module
   (memory (export "memory") 1)
   (global (export "__start_em_asm") i32 (i32.const 16))

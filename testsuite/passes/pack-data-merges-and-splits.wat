@@ -1,4 +1,4 @@
-;; passes: pack-data
+;; passes: raw,pack-data
 (module
   (memory (export "memory") 1)
   (data (i32.const 16) "\00\00overwritten")

@@ -1,4 +1,4 @@
-;; passes: pack-table
+;; passes: dce,pack-table
 (module
   (table 20 funcref)
   (elem (i32.const 0) $one)
@@ -7,6 +7,7 @@
   (elem (i32.const 6) $one)
   (elem (i32.const 19) $one)
   (func $one (result i32) i32.const 1)
+  (func $makes_room (result i32) i32.const 2)
   (func $main (export "main") (param i32) (result i32) (call_indirect (result i32) (local.get 0))))
 
 ;; becomes

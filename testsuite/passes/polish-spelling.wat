@@ -1,4 +1,4 @@
-;; passes: summarize,polish
+;; passes: raw,summarize,polish
 ;; Shorter constants, addresses and declarations, and no unreachable after a call that never returns.
 (module
   (import "env" "log" (func $log (param i32)))

@@ -1,4 +1,4 @@
-;; passes: propagate
+;; passes: raw,propagate
 ;; A repeated value gets a local. An expression cannot be a repeat of its own operand.
 (module
   (func (export "repeated") (param $x i64) (result i64)

@@ -1,4 +1,4 @@
-;; passes: share-constants
+;; passes: raw,share-constants
 ;; The loop keeps a constant that the engine can see.
 (module
   (func (export "f") (param $x f64) (result f64)

@@ -1,7 +1,8 @@
-;; passes: similar
+;; passes: raw,dce,similar
 ;; The two places that differ in the same way share one parameter.
 (module
   (import "env" "log" (func $log (param i32)))
+  (func $makes_room)
   (func (export "a") (param i32)
     (call $log (i32.add (local.get 0) (i32.const 1)))
     (call $log (i32.mul (local.get 0) (i32.const 100000)))

@@ -1,4 +1,4 @@
-;; passes: tails
+;; passes: raw,tails
 ;; The block gains a result, which the validator also asks of the end that nothing reaches.
 (module
   (import "env" "log" (func $log (param i32)))

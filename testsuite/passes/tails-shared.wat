@@ -1,4 +1,4 @@
-;; passes: tails
+;; passes: raw,tails
 ;; A common tail follows the if, or gets a block of its own.
 (module
   (import "env" "log" (func $log (param i32)))

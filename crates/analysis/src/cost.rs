@@ -31,7 +31,7 @@ impl Default for Model {
 }
 
 impl Model {
-    pub const GZIP: Model = Model::Compressed { window: 32 << 10 };
+    pub const GZIP: Model = Model::Compressed { window: compressed::GZIP_WINDOW };
     pub const BROTLI: Model = Model::Compressed { window: 4 << 20 };
 
     /// The price of this many bytes of ordinary code.
@@ -39,6 +39,23 @@ impl Model {
         match self {
             Model::Raw => bytes,
             Model::Compressed { .. } => bytes * 2 / 5,
+        }
+    }
+
+    /// Code that repeats other code costs as much as this many bytes of ordinary code.
+    #[inline]
+    pub fn repeated(self, bytes: usize) -> usize {
+        match self {
+            Model::Raw => bytes,
+            Model::Compressed { .. } => bytes / 5,
+        }
+    }
+
+    /// Bytes that nothing predicts, such as a function's index or length, cost as much as this many of ordinary code.
+    pub fn irregular(self, bytes: usize) -> usize {
+        match self {
+            Model::Raw => bytes,
+            Model::Compressed { .. } => 2 * bytes,
         }
     }
 
@@ -59,11 +76,12 @@ impl Model {
         }
     }
 
-    /// The longest run of zeros that a segment holds. A compressor codes a run in fewer bits than a header.
+    /// The longest run of zeros that a segment holds. A compressor codes any run in fewer bits than a header, but the
+    /// file also has to be held and decoded.
     pub fn most_zeros_kept(self) -> usize {
         match self {
             Model::Raw => SEGMENT,
-            Model::Compressed { .. } => 32,
+            Model::Compressed { .. } => 22,
         }
     }
 }

@@ -16,6 +16,7 @@ pub use source_map::{SourceMap, SourceMapError};
 use address_map::AddressMap;
 use analysis::liveness::Liveness;
 use binary::Rewritten;
+use ir::link::Ranges;
 use std::fmt::Display;
 use std::ops::Range;
 use wasm_encoder::{CustomSection, Section, SectionId};
@@ -70,7 +71,9 @@ impl Wanted<'_> {
     /// To be asked just before the link facts are forgotten.
     pub fn dead_data(self, module: &ir::Module) -> DeadData {
         let link = module.link.as_ref().filter(|_| self.dwarf);
-        DeadData(link.map_or(Vec::new(), |link| ir::link::complement(Liveness::of(module).extents(link))))
+        DeadData(link.map_or(Vec::new(), |link| {
+            Ranges::from_iter(Liveness::of(module).extents(link)).complement().iter().collect()
+        }))
     }
 
     /// Describes `output`, which was written from `module`, which was read from `input`.

@@ -12,8 +12,6 @@ pub struct Body {
     /// The last target of each is the default. Each belongs to one op.
     pub jump_tables: Vec<Vec<Label>>,
     pub handlers: Vec<Vec<Handler>>,
-    /// Holds nothing: [`Code`] knows which passes have seen it.
-    pub settled: (),
 }
 
 /// The type of a block, loop, `if` or `try`.

@@ -29,12 +29,20 @@ pub struct Module {
     pub names: FxHashMap<Item, String>,
     /// The proposals that the input's instructions and signatures use, and that a rewrite may therefore use.
     pub features: UsedFeatures,
+    /// What the input had. Platforms limit these numbers.
+    pub as_read: Counts,
     /// What the linker's relocations tell, until [`Module::forget_link`].
     pub link: Option<link::Link>,
     /// Why the input's relocations gave no `link`.
     pub ignored_relocations: Option<link::Unusable>,
     pub(crate) plain_types: FxHashMap<FuncType, TypeId>,
     pub(crate) opaque_ids: FxHashMap<Opaque, OpaqueId>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub defined_funcs: usize,
+    pub data_segments: usize,
 }
 
 /// A set of proposals that starts empty.
@@ -226,6 +234,11 @@ impl Module {
     pub fn add_func(&mut self, func: Func, body: Body) -> FuncId {
         self.bodies.push(body);
         self.funcs.push(func)
+    }
+
+    /// How many functions can be added before the module has more than the input had.
+    pub fn room_for_funcs(&self) -> usize {
+        self.as_read.defined_funcs.saturating_sub(self.defined_funcs().count())
     }
 
     pub fn retain_funcs(&mut self, mut keep: impl FnMut(FuncId) -> bool) {

@@ -64,6 +64,7 @@ pub fn read(bytes: &[u8], mut options: ReadOptions) -> std::result::Result<Modul
 
     let reader = BodyReader { module: &module, canonical: &canonical, options };
     let converted = validate_funcs(funcs, |validator, source| reader.read(validator, source))?;
+    module.as_read = Counts { defined_funcs: converted.len(), data_segments: module.datas.ids().len() };
     module.bodies.resize_with(module.funcs.id_limit() - converted.len(), Body::default);
     converted.into_iter().for_each(|converted| module.add_body(converted));
     module.ignored_relocations = link::attach(&mut module, bytes, &sections).err();

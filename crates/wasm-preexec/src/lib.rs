@@ -16,6 +16,7 @@
 mod component;
 mod customs;
 mod error;
+mod growth;
 mod input;
 mod options;
 mod pipeline;
@@ -25,7 +26,7 @@ mod steps;
 pub use debug::{SourceMap, SourceMapError};
 pub use error::Error;
 pub use input::to_binary;
-pub use options::{Inlining, Level, Options};
+pub use options::{Inlining, Level, Lowering, Options};
 pub use passes::Allowance;
 pub use passes::MemoryReport;
 pub use report::{Report, SectionChange};

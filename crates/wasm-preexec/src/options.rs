@@ -1,8 +1,11 @@
 //! What the caller can choose. The doc comments are also the command line's help.
 
-use crate::{Error, PreexecOptions, Step};
-
-const WELL_KNOWN_ENTRIES: [&str; 4] = ["_initialize", "__wasm_call_ctors", "__wbindgen_start", "_start"];
+use crate::error::Error;
+use crate::steps::Step;
+use analysis::cost::Model;
+use sandbox::Options as PreexecOptions;
+use size::Metric;
+use toolchains::entries;
 
 /// How hard to optimize, and for what.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +35,30 @@ impl std::str::FromStr for Level {
     }
 }
 
+/// A proposal whose instructions can be replaced by older ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Lowering {
+    /// `i32.extend8_s` and the like
+    SignExtension,
+    /// `memory.copy` and `memory.fill`
+    CopyFill,
+    /// `i32.trunc_sat_f32_s` and the like
+    Saturation,
+}
+
+impl Lowering {
+    fn step(self) -> Step {
+        let name = match self {
+            Lowering::SignExtension => "lower-sign-extension",
+            Lowering::CopyFill => "lower-copy-fill",
+            Lowering::Saturation => "lower-saturation",
+        };
+        Step::Pass(passes::Pass::named(name).expect("the catalogue has this pass"))
+    }
+}
+
 /// The settings of [`optimize`](crate::optimize). The default is that of the command line.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
@@ -39,6 +66,10 @@ pub struct Options {
     /// s or z: smallest; 1: no calls added to hot paths; 2 to 4: also the fastest start-up; 0: only re-encode
     #[cfg_attr(feature = "cli", arg(short = 'O', default_value = "z"))]
     pub level: Level,
+
+    /// The size to make smallest: raw, gzip or brotli [default: brotli]
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub metric: Option<Metric>,
 
     /// Keep names and debug information
     #[cfg_attr(feature = "cli", arg(short = 'g', long))]
@@ -72,6 +103,10 @@ pub struct Options {
     /// Fail if the output uses this proposal, such as simd or sign-extension
     #[cfg_attr(feature = "cli", arg(long = "disable-feature", value_name = "NAME", value_delimiter = ','))]
     pub disabled_features: Vec<String>,
+
+    /// Replace the instructions of this proposal, for engines that lack it
+    #[cfg_attr(feature = "cli", arg(long = "lower", value_name = "PROPOSAL", value_delimiter = ','))]
+    pub lowered: Vec<Lowering>,
 
     /// Run no start-up code at build time
     #[cfg_attr(feature = "cli", arg(long))]
@@ -131,6 +166,9 @@ impl Options {
             (None, _) => vec![Step::Preexec, Step::SeeThrough, Step::Minify],
         };
         steps.retain(|&step| !(self.skipped.contains(&step) || self.no_preexec && step == Step::Preexec));
+        // The analyses before this point understand the instructions better than what replaces them.
+        let minify = steps.iter().rposition(|&step| step == Step::Minify).unwrap_or(steps.len());
+        steps.splice(minify..minify, self.lowered.iter().map(|lowering| lowering.step()));
         if !steps.contains(&Step::Preexec) && self.depends_on_preexec() {
             let conflict =
                 "--snapshot, --strict, --rename-func and --drop-init-func need pre-execution, which is turned off";
@@ -145,10 +183,29 @@ impl Options {
         !snapshot.is_empty() || *strict || !rename_func.is_empty() || *drop_init_func || *keep_init_func == Some(false)
     }
 
+    /// Whether the user asked for something that has to be done even if the module grows.
+    pub(crate) fn may_grow(&self) -> bool {
+        self.passes.is_some() || !self.lowered.is_empty()
+    }
+
+    pub(crate) fn metric(&self) -> Metric {
+        self.metric.unwrap_or(Metric::Brotli)
+    }
+
+    pub(crate) fn model(&self) -> Model {
+        match self.metric() {
+            Metric::Raw => Model::Raw,
+            Metric::Gzip => Model::GZIP,
+            Metric::Brotli => Model::BROTLI,
+        }
+    }
+
     pub(crate) fn preexec_settings(&self) -> PreexecOptions {
         PreexecOptions {
             start_up_first: self.preexec.start_up_first || self.level == Level::StartUp,
             zero_filled_memory: self.preexec.zero_filled_memory || self.zero_filled_memory,
+            model: self.model(),
+            max_segments: self.preexec.max_segments.or(Some(passes::MOST_SEGMENTS as u32)),
             ..self.preexec.clone()
         }
     }
@@ -177,6 +234,7 @@ impl Options {
     }
 
     pub(crate) fn pass_settings(&self) -> passes::Settings {
+        let well_known = entries::WELL_KNOWN.into_iter().chain([entries::COMMAND]).map(String::from);
         passes::Settings {
             level: match self.level {
                 Level::Speed | Level::StartUp => passes::Level::Speed,
@@ -184,8 +242,8 @@ impl Options {
             },
             zero_filled_memory: self.zero_filled_memory,
             max_segments: self.preexec.max_segments.map(|limit| limit as usize),
-            model: analysis::cost::Model::Raw,
-            entries: WELL_KNOWN_ENTRIES.map(String::from).iter().chain(&self.preexec.init).cloned().collect(),
+            model: self.model(),
+            entries: well_known.chain(self.preexec.init.iter().cloned()).collect(),
             inlining: passes::Inlining {
                 never: self.inlining.no_inline.clone(),
                 always_up_to: self.inlining.always_inline_max_function_size,

@@ -1,7 +1,7 @@
 //! The pipeline: read, pre-execute, see through memory, minify, write, validate.
 
 use crate::steps::Tracker;
-use crate::{Allowance, Error, Observer, Optimized, Options, Report, Step, customs};
+use crate::{Allowance, Error, Observer, Optimized, Options, Report, Step, customs, growth};
 use ir::Module;
 use passes::Runner;
 use size::{SymbolMap, Symbols};
@@ -22,8 +22,8 @@ pub(crate) fn optimize_module(
         outcome => outcome?,
     };
 
-    let may_grow = options.passes.is_some() || run.tracker.limited || run.report.preexec.may_grow;
-    if may_grow || size_without_customs(&bytes) <= size_without_customs(input) {
+    let may_grow = options.may_grow() || run.tracker.limited || run.report.preexec.may_grow;
+    if may_grow || !growth::has_grown(input, &bytes, options, run.report.preexec.baked_anything()) {
         run.report.notes.extend(run.advice);
         let symbol_map = run.symbols.map(|it| SymbolMap::new(vec![it]));
         return Ok(Optimized { bytes, symbol_map, source_map: run.source_map, report: run.report });
@@ -166,10 +166,6 @@ impl<'a> Run<'a> {
         self.report.notes.extend(described.notes);
         described.bytes
     }
-}
-
-fn size_without_customs(module: &[u8]) -> usize {
-    size::sections(module).filter(|section| !section.is_custom()).map(|section| section.range.len()).sum()
 }
 
 /// The input's own code and data, to which its debug information still applies.

@@ -3,18 +3,18 @@
 use crate::Settings;
 use analysis::body::expression::Context;
 use analysis::body::shape::Shape;
-use analysis::cost;
+use analysis::cost::{self, Model};
 use ir::{BinOp, BlockType, Body, Edits, FuncId, Id, Label, Local, Module, Op, Scope, Ty, UnOp};
 use std::cmp::Reverse;
 
-pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, _: &Settings) -> bool {
+pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, settings: &Settings) -> bool {
     let shape = Shape::of(module, body);
     let mut edits = Edits::default();
     for control in &shape.controls {
         shorten_exit(module, body, &shape, control.at, shape.arms[control.arm].label, &mut edits);
     }
     for at in 0..body.code.len() {
-        respell(Context { module, body }, at, &mut edits);
+        respell(Context { module, body }, settings.model, at, &mut edits);
     }
     order_locals(body, module.signature_of(func).params().len()) | edits.apply(&mut body.code)
 }
@@ -40,7 +40,7 @@ fn shorten_exit(module: &Module, body: &mut Body, shape: &Shape, at: usize, scop
     }
 }
 
-fn respell(cx: Context, at: usize, edits: &mut Edits) {
+fn respell(cx: Context, model: Model, at: usize, edits: &mut Edits) {
     let code = &cx.body.code;
     match code[at..] {
         // An offset is unsigned, so it may be a byte shorter than the same address as a constant.
@@ -59,7 +59,9 @@ fn respell(cx: Context, at: usize, edits: &mut Edits) {
         }
         [Op::Const(ty, step), Op::Binary(_, BinOp::Add), ..] => {
             let negated = ty.wrap(step.wrapping_neg());
-            if (cost::signed(negated), negated < 0) < (cost::signed(step), step < 0) {
+            // A frame of 64 bytes is subtracted and added like any other, unless every byte counts.
+            let length = |bits: i64| if model == Model::Raw { cost::signed(bits) } else { 0 };
+            if (length(negated), negated < 0) < (length(step), step < 0) {
                 edits.replace(at, Op::Const(ty, negated));
                 edits.replace(at + 1, Op::Binary(ty, BinOp::Sub));
             }

@@ -80,9 +80,9 @@ fn pays(module: &Module, func: FuncId, calls: &Calls, settings: &Settings) -> bo
     let size = cost::code(module, body, &body.code) as isize;
     let frame =
         if body.code.iter().any(|&op| matches!(op, Op::Return | Op::BrIf(Label::FUNCTION))) { cost::SCOPE } else { 0 };
-    let call = if count > 16 { 2 } else { cost::call(module) };
+    let call = settings.model.irregular(if count > 16 { 2 } else { cost::call(module) });
     let growth = size + frame as isize + (0..params).map(Local::new).map(passing).sum::<isize>() - call as isize;
-    let freed = if calls.escapes[func] { 0 } else { size + cost::FUNCTION as isize };
+    let freed = if calls.escapes[func] { 0 } else { size + settings.model.irregular(cost::FUNCTION) as isize };
     growth * count as isize <= freed
 }
 

@@ -5,28 +5,28 @@
 
 use super::zero_fill;
 use crate::Settings;
-use analysis::cost;
+use analysis::cost::{self, Model};
 use ir::{ConstExpr, Image, Item, MemoryId, Module, Run};
 use std::ops::Range;
 
-/// Engines refuse ten times as many, and are slow to start well before that. A module that has more keeps its number.
-const MAX_SEGMENTS: usize = 10_000;
+/// Some platforms refuse a few more. A module that has more keeps its number.
+pub const MOST_SEGMENTS: usize = 1000;
 const ZEROS_WORTH_A_NOTE: usize = 64;
 const SHORTEST_HEADER: usize = 5;
-/// A header compresses worse than the zeros that it replaces, so a split has to save more than this.
-const COMPRESSION_MARGIN: u64 = 1;
 
 pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     let mut changed = false;
     for memory in module.memories.ids().to_vec() {
         let Some(mut image) = Image::of(module, memory) else { continue };
         let (all, own) = (module.datas.ids().len(), segments(module, memory).count());
-        let limit = settings.max_segments.unwrap_or(MAX_SEGMENTS).max(all) - (all - own);
+        let limit =
+            settings.max_segments.unwrap_or(MOST_SEGMENTS).max(module.as_read.data_segments).saturating_sub(all - own);
         let whole = looked_up(module, &image);
         if image.is_blank_elsewhere || settings.zero_filled_memory {
-            image.runs = extents(&image, whole, limit).into_iter().map(|extent| copy(&image, extent)).collect();
+            image.runs =
+                extents(&image, whole, limit, settings.model).into_iter().map(|extent| copy(&image, extent)).collect();
         } else if has_start_up(module, settings)
-            && let Some(written) = zero_fill::take_over(module, memory, &image, &whole)
+            && let Some(written) = zero_fill::take_over(module, memory, &image, &whole, limit, settings.model)
         {
             image.runs = written.into_iter().map(|extent| copy(&image, extent)).collect();
         }
@@ -72,14 +72,15 @@ fn copy(image: &Image, extent: Range<u64>) -> Run {
 }
 
 /// The ranges to write, which hold every byte that is not zero and each of `whole` in one piece.
-fn extents(image: &Image, mut whole: Vec<Range<u64>>, limit: usize) -> Vec<Range<u64>> {
+fn extents(image: &Image, mut whole: Vec<Range<u64>>, limit: usize, model: Model) -> Vec<Range<u64>> {
     for run in &image.runs {
         let nonzero = ir::nonzero_runs(&run.bytes, SHORTEST_HEADER);
         whole.extend(nonzero.map(|within| run.address + within.start as u64..run.address + within.end as u64));
     }
     whole.sort_by_key(|extent| extent.start);
     whole.dedup_by(|next, last| {
-        let joins = next.start.saturating_sub(last.end) <= cost::segment(next) as u64 + COMPRESSION_MARGIN;
+        let most_zeros = if model == Model::Raw { cost::segment(next) } else { model.most_zeros_kept() };
+        let joins = next.start.saturating_sub(last.end) <= most_zeros as u64;
         if joins {
             last.end = last.end.max(next.end);
         }

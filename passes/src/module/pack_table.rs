@@ -3,46 +3,55 @@
 //! `dce` removes the filling again, so this runs after it.
 
 use crate::Settings;
-use ir::{Body, ConstExpr, ElemId, Func, FuncType, Item, Module, Op};
+use analysis::tables::plain_tables;
+use ir::{Body, ConstExpr, ElemId, Func, FuncType, HeapType, Item, ItemMap, Module, Op, RefType};
 
 /// The flags, offset and length of a segment.
 const HEADER_BYTES: u64 = 5;
 /// The declaration and body of the function that traps, and perhaps its type.
 const FILLER_BYTES: u64 = 8;
 
-pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
-    let gaps = short_gaps(module);
-    let lengths = || gaps.iter().map(|&(.., gap)| gap);
-    let saved_by_filler: u64 = lengths().filter(|&gap| gap > 0).map(|gap| HEADER_BYTES - gap).sum();
-    let filler = (saved_by_filler > FILLER_BYTES).then(|| add_filler(module));
-    let mut is_joined = ir::ItemMap::<bool>::default();
-    let mut heads = rustc_hash::FxHashMap::default();
-    for (before, after, gap) in gaps.into_iter().filter(|&(.., gap)| gap == 0 || filler.is_some()) {
-        let head = heads.get(&before).copied().unwrap_or(before);
-        let items = std::mem::take(&mut module.elems[after].items);
-        module.elems[head].items.extend(filler.iter().cycle().take(gap as usize).cloned().chain(items));
-        heads.insert(after, head);
-        is_joined[Item::Elem(after)] = true;
-    }
-    module.elems.retain(|id, _| !is_joined[Item::Elem(id)]);
-    !heads.is_empty()
+/// The empty slots between two neighbouring segments.
+struct Gap {
+    before: ElemId,
+    after: ElemId,
+    slots: u64,
 }
 
-/// Neighbouring segments of a table that only calls read, with the slots between them, in the order of the table.
-fn short_gaps(module: &Module) -> Vec<(ElemId, ElemId, u64)> {
-    let tables = analysis::liveness::call_only_tables(module);
-    let mut segments: Vec<_> = (module.elems.iter())
-        .filter_map(|(id, elem)| Some((elem.active.as_ref()?.0, module.elem_extent(elem)?, elem.ty, id)))
-        .filter(|(table, ..)| {
-            tables[Item::Table(*table)] && module.tables[*table].ty.element_type == ir::RefType::FUNCREF
-        })
-        .collect();
-    segments.sort_by_key(|(table, slots, ..)| (*table, slots.start, slots.end));
-    (segments.array_windows())
-        .filter(|[a, b]| (a.0, a.2) == (b.0, b.2) && a.2.heap_type() == ir::HeapType::FUNC)
-        .map(|[a, b]| (a.3, b.3, b.1.start - a.1.end))
-        .filter(|&(.., gap)| gap < HEADER_BYTES)
-        .collect()
+pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
+    let mut gaps = short_gaps(module);
+    let saved_by_filler: u64 = gaps.iter().filter(|gap| gap.slots > 0).map(|gap| HEADER_BYTES - gap.slots).sum();
+    let filler = (saved_by_filler > FILLER_BYTES && module.room_for_funcs() > 0).then(|| add_filler(module));
+    gaps.retain(|gap| gap.slots == 0 || filler.is_some());
+
+    // For each segment that has gone, the one that took it in.
+    let mut heads = ItemMap::<Option<ElemId>>::default();
+    for gap in &gaps {
+        let head = heads[Item::Elem(gap.before)].unwrap_or(gap.before);
+        let items = std::mem::take(&mut module.elems[gap.after].items);
+        module.elems[head].items.extend(filler.iter().cycle().take(gap.slots as usize).cloned().chain(items));
+        heads[Item::Elem(gap.after)] = Some(head);
+    }
+    module.elems.retain(|id, _| heads[Item::Elem(id)].is_none());
+    !gaps.is_empty()
+}
+
+/// Those of the tables that only calls read, in the order of their slots.
+fn short_gaps(module: &Module) -> Vec<Gap> {
+    let (tables, mut gaps) = (plain_tables(module), Vec::new());
+    for (id, _) in module.tables.iter().filter(|(_, table)| table.ty.element_type == RefType::FUNCREF) {
+        let Some(table) = tables.get(&id).filter(|table| table.is_fixed) else { continue };
+        let extent = |&elem: &ElemId| Some((module.elem_extent(&module.elems[elem])?, elem));
+        let mut segments: Vec<_> = table.elems.iter().filter_map(extent).collect();
+        segments.sort_by_key(|(slots, _)| (slots.start, slots.end));
+        for [(first, before), (second, after)] in segments.array_windows() {
+            let (ty, slots) = (module.elems[*before].ty, second.start - first.end);
+            if slots < HEADER_BYTES && ty == module.elems[*after].ty && ty.heap_type() == HeapType::FUNC {
+                gaps.push(Gap { before: *before, after: *after, slots });
+            }
+        }
+    }
+    gaps
 }
 
 fn add_filler(module: &mut Module) -> ConstExpr {

@@ -4,18 +4,25 @@
 
 use crate::Settings;
 use analysis::body::likeness::alike_funcs;
-use analysis::cost;
+use analysis::cost::{self, Model};
 use ir::{Body, Func, FuncId, FuncType, Id, Item, Local, Module, Op};
 use rustc_hash::FxHashMap;
 
 const MOST_PARAMS: usize = 32;
 
-pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
+pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     let blur = |op| if let Op::Const(ty, _) = op { Op::Const(ty, 0) } else { op };
-    alike_funcs(module, blur).iter().filter(|group| merge(module, group).is_some()).count() > 0
+    let (room, mut merged) = (module.room_for_funcs(), 0);
+    for group in alike_funcs(module, blur) {
+        if merged < room && merge(module, &group, settings.model) {
+            merged += 1;
+        }
+    }
+    merged > 0
 }
 
-fn merge(module: &mut Module, group: &[FuncId]) -> Option<()> {
+/// Adds one function, if it pays.
+fn merge(module: &mut Module, group: &[FuncId], prices: Model) -> bool {
     let (model, signature) = (&module.bodies[group[0]], module.signature_of(group[0]).clone());
     let params = signature.params().len();
     // Places where the members differ in the same way share a parameter.
@@ -33,9 +40,11 @@ fn merge(module: &mut Module, group: &[FuncId]) -> Option<()> {
     let size = cost::code(module, model, &model.code);
     let constants: usize = columns.iter().map(|column| cost::code(module, model, column)).sum();
     let thunks = group.len() * (params * cost::LOCAL + cost::call(module)) + constants;
-    let pays = (group.len() - 1) * size > thunks + 2 * cost::FUNCTION + 6 * group.len();
+    let pays = prices.repeated((group.len() - 1) * size) > thunks + 2 * cost::FUNCTION + 6 * group.len();
     let has_tail_calls = model.code.iter().any(|op| op.is_tail_call());
-    (pays && !has_tail_calls && params + columns.len() <= MOST_PARAMS).then_some(())?;
+    if !pays || has_tail_calls || params + columns.len() > MOST_PARAMS {
+        return false;
+    }
 
     let mut shared = model.clone();
     let types =
@@ -56,5 +65,5 @@ fn merge(module: &mut Module, group: &[FuncId]) -> Option<()> {
         let code = arguments.chain(columns.iter().map(|column| column[member])).chain([Op::Call(target)]).collect();
         module.bodies[func] = Body { code, ..Body::new(&signature) };
     }
-    Some(())
+    true
 }

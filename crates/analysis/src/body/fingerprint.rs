@@ -1,6 +1,6 @@
 //! Hashes of ops that are the same on every machine, for choices that show in the output.
 
-use ir::Op;
+use ir::{FuncId, GlobalId, JumpTableId, Op};
 use std::hash::{Hash, Hasher};
 
 /// Leaves out which label the op names.
@@ -16,6 +16,31 @@ pub fn of_op(mut op: Op) -> u64 {
             op.hash(&mut hasher);
             hasher.0
         }
+    }
+}
+
+/// Also leaves out which local the op names.
+#[inline]
+pub fn of_op_for_any_local(op: Op) -> u64 {
+    match op {
+        Op::LocalGet(_) => 0x243f_6a88_85a3_08d3,
+        Op::LocalSet(_) => 0x1319_8a2e_0370_7344,
+        Op::LocalTee(_) => 0xa409_3822_299f_31d0,
+        _ => of_op(op),
+    }
+}
+
+/// Leaves out every index, constant and offset.
+#[inline]
+pub fn of_opcode(op: Op) -> u64 {
+    match op {
+        Op::Const(ty, _) => of_op(Op::Const(ty, 0)),
+        Op::Load(access, at) => of_op(Op::Load(access, at.with_offset(0))),
+        Op::Store(access, at) => of_op(Op::Store(access, at.with_offset(0))),
+        Op::Call(_) => of_op(Op::Call(FuncId(0))),
+        Op::GlobalGet(_) => of_op(Op::GlobalGet(GlobalId(0))),
+        Op::BrTable(_) => of_op(Op::BrTable(JumpTableId(0))),
+        _ => of_op_for_any_local(op),
     }
 }
 

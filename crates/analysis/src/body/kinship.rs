@@ -10,14 +10,14 @@ const MOST_USERS: usize = 16;
 const DECAY: f32 = 0.85;
 const MOST_CANDIDATES: usize = 64;
 
-/// A run of three ops, and the place of a function that has it.
+/// A run of three ops, whichever locals they use, and the place of a function that has it.
 type Mention = (u32, u32);
 
 /// Half the phrases of a body: the same half in every body.
 fn phrases(body: &Body) -> Vec<u32> {
     let mut recent = 0;
     let phrase = |&op| {
-        recent = recent << 22 ^ fingerprint::of_op(op);
+        recent = recent << 22 ^ fingerprint::of_op_for_any_local(op);
         Some(fingerprint::combine(0, recent) as u32).filter(|phrase| phrase % 2 == 0)
     };
     let mut phrases: Vec<_> = body.code.iter().filter_map(phrase).collect();

@@ -2,6 +2,7 @@
 
 use super::live_locals::{Backward, Landing, LiveLocals, walk_backward};
 use ir::{Body, Local, Op};
+use petgraph::unionfind::UnionFind;
 use std::ops::Range;
 
 pub type Web = u32;
@@ -10,18 +11,16 @@ pub const NO_WEB: Web = Web::MAX;
 /// The moment after a write, or the function's entry. Webs can share a local unless both are live at one of these.
 pub type Point = u32;
 
-#[derive(Default)]
 pub struct Webs {
     /// For each op, the web that it reads or writes. A write that nothing reads has none.
     pub of_op: Vec<Web>,
-    pub count: usize,
     /// The webs that hold a parameter, or a local's initial zero.
     pub at_entry: Vec<(Local, Web)>,
     /// In order for each web.
     pub lives: Vec<(Web, Range<Point>)>,
     pub points: Point,
     /// Which webs have turned out to be one. Look every other field's webs up with `find`.
-    leaders: Vec<Web>,
+    sets: UnionFind<Web>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +46,13 @@ const BUDGET: usize = 128;
 impl Webs {
     pub fn of(body: &Body) -> Option<Webs> {
         let mut builder = Builder {
-            webs: Webs { of_op: vec![NO_WEB; body.code.len()], ..Webs::default() },
+            webs: Webs {
+                of_op: vec![NO_WEB; body.code.len()],
+                at_entry: Vec::new(),
+                lives: Vec::new(),
+                points: 0,
+                sets: UnionFind::new_empty(),
+            },
             slots: vec![Slot { web: NO_WEB, place: 0, life: usize::MAX }; body.locals.len()],
             live: Vec::new(),
             landings: vec![Vec::new(); Landing::count(body)],
@@ -61,25 +66,23 @@ impl Webs {
         (builder.budget > 0).then_some(builder.webs)
     }
 
+    pub fn count(&self) -> usize {
+        self.sets.len()
+    }
+
     fn add(&mut self) -> Web {
-        self.leaders.push(self.count as Web);
-        self.count += 1;
-        self.count as Web - 1
+        self.sets.new_set()
     }
 
     #[inline]
-    pub fn find(&mut self, mut web: Web) -> Web {
-        while self.leaders[web as usize] != web {
-            self.leaders[web as usize] = self.leaders[self.leaders[web as usize] as usize];
-            web = self.leaders[web as usize];
-        }
-        web
+    pub fn find(&mut self, web: Web) -> Web {
+        self.sets.find_mut(web)
     }
 
-    /// The whole is named after `kept`.
-    pub fn unite(&mut self, kept: Web, other: Web) {
-        let other = self.find(other);
-        self.leaders[other as usize] = self.find(kept);
+    /// Returns the web that stands for both.
+    pub fn unite(&mut self, first: Web, second: Web) -> Web {
+        self.sets.union(first, second);
+        self.find(first)
     }
 }
 
@@ -158,7 +161,7 @@ impl Backward for Builder {
             for &(local, web) in &there {
                 match self.slots[local].web {
                     NO_WEB => self.make_live(local, web),
-                    here if here != web => self.webs.unite(here, web),
+                    here if here != web => drop(self.webs.unite(here, web)),
                     _ => {}
                 }
             }

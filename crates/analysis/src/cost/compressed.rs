@@ -3,6 +3,7 @@
 //! Like gzip and brotli it codes each repeat as a length and a distance, and each other byte by how frequent it is. It
 //! takes the first repeat that it finds, and counts in integers, so that every machine gets the same answer.
 
+pub(super) const GZIP_WINDOW: usize = 32 << 10;
 const SHORTEST_REPEAT: usize = 4;
 /// Bits are counted in sixteenths.
 const SCALE: u64 = 16;
@@ -12,7 +13,7 @@ const BITS_PER_SYMBOL: u64 = 4;
 pub(super) fn estimate(bytes: &[u8], window: usize) -> usize {
     let hash_bits = (bytes.len() + 1).ilog2().clamp(8, 17);
     let mut last_seen = vec![0u32; 1 << hash_bits];
-    let mut literals = Histogram::default();
+    let (mut literals, mut lanes) = (Histogram::default(), <[Histogram; 4]>::default());
     let (mut lengths, mut distances) = (Histogram::default(), Histogram::default());
     let (mut at, mut last_distance) = (0, 0);
     while at < bytes.len() {
@@ -37,10 +38,13 @@ pub(super) fn estimate(bytes: &[u8], window: usize) -> usize {
             (at, last_distance) = (at + anew, distance);
         } else {
             literals.add(rest[0]);
+            lanes[at % 4].add(rest[0]);
             at += 1;
         }
     }
-    let coded = (literals.bits() + lengths.bits() + distances.bits()).div_ceil(8);
+    // Brotli codes a byte by those before it, and so tells the bytes of a table's words apart.
+    let by_lane = if window > GZIP_WINDOW { lanes.iter().map(Histogram::bits).sum() } else { u64::MAX };
+    let coded = (literals.bits().min(by_lane) + lengths.bits() + distances.bits()).div_ceil(8);
     bytes.len().min(coded as usize)
 }
 

@@ -38,7 +38,7 @@ struct Explorer<'a, 'm> {
 pub fn explore(machine: &mut Machine, func: FuncId, param: Option<usize>, constants: &[Op]) -> Option<Observed> {
     let module = machine.module;
     let (body, link) = (&module.bodies[func], module.link.as_ref()?);
-    let jumps = body.is_plain(body.locals.len()).then(|| machine.jumps(func))?;
+    let jumps = machine.jumps(func);
     machine.allow(MAX_STEPS);
     let (states, pending) = Default::default();
     let (private, observed) = (private_variable(module, func), Observed::new(body));

@@ -112,7 +112,7 @@ impl<'a> Machine<'a> {
     /// Replaces the arguments of a call by its results, if it takes one path and changes nothing but the stack.
     fn call(&mut self, func: FuncId, caller: &mut State, depth: usize) -> Option<()> {
         let body = &self.module.bodies[func];
-        if depth == MAX_DEPTH || !self.module.is_defined(func) || !body.is_plain(body.locals.len()) {
+        if depth == MAX_DEPTH || !self.module.is_defined(func) {
             return None;
         }
         self.spend((body.locals.len() + body.scopes.len()) / 16)?;

@@ -57,7 +57,6 @@ impl PointsTo {
         if module.memories.ids() != [Link::MEMORY] || module.memories[Link::MEMORY].ty.memory64 {
             return None;
         }
-        module.bodies.iter().all(|body| body.is_plain(body.locals.len())).then_some(())?;
         let graphs = module.map_bodies(|func, _| Some(graph::Graph::of(module, func)));
         let mut solver = solver::Solver::new(module, link, &image, &graphs);
         solver.solve()?;

@@ -19,6 +19,16 @@ const DIVIDER: &str = "\n;; becomes\n";
 
 #[test]
 fn each_file_becomes_what_it_says() -> Result<(), Box<dyn Error>> {
+    check_all(false)
+}
+
+#[test]
+#[ignore = "needs Node 24 as $NODE"]
+fn the_files_that_wasmi_cannot_run_behave_the_same() -> Result<(), Box<dyn Error>> {
+    check_all(true)
+}
+
+fn check_all(with_node: bool) -> Result<(), Box<dyn Error>> {
     let only = env::var("ONLY").unwrap_or_default();
     let (mut count, mut failures) = (0, Vec::new());
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testsuite/passes"))? {
@@ -26,7 +36,7 @@ fn each_file_becomes_what_it_says() -> Result<(), Box<dyn Error>> {
         let name = entry.file_name().to_string_lossy().into_owned();
         if name.contains(&only) {
             count += 1;
-            failures.extend(check(&entry.path()).err().map(|error| format!("{name}: {error}")));
+            failures.extend(check(&entry.path(), with_node).err().map(|error| format!("{name}: {error}")));
         }
     }
     assert!(count > 0, "no file's name holds `{only}`");
@@ -34,7 +44,7 @@ fn each_file_becomes_what_it_says() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn check(path: &Path) -> Result<(), Box<dyn Error>> {
+fn check(path: &Path, with_node: bool) -> Result<(), Box<dyn Error>> {
     let file = fs::read_to_string(path)?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let (source, expected) = file.split_once(DIVIDER).unwrap_or((&file, ""));
     let list = source.lines().find_map(|line| line.strip_prefix(HEADER)).ok_or(format!("no line starts `{HEADER}`"))?;
@@ -44,12 +54,13 @@ fn check(path: &Path) -> Result<(), Box<dyn Error>> {
     let actual = without_indices(&wasmprinter::print_bytes(&output)?);
 
     let verdict = match compare(&case.input, &output, Engine::Wasmi) {
-        Verdict::NotRun(_) => compare(&case.input, &output, Engine::Node),
+        Verdict::NotRun(_) if with_node => compare(&case.input, &output, Engine::Node),
         verdict => verdict,
     };
     match verdict {
         Verdict::Fault(fault) => Err(format!("{fault}\n{actual}").into()),
-        _ if actual == expected => Ok(()),
+        Verdict::NotRun(reason) if with_node => Err(format!("no engine runs it: {reason}").into()),
+        _ if with_node || actual == expected => Ok(()),
         _ if env::var_os("BLESS").is_some() => {
             Ok(fs::write(path, format!("{}\n{DIVIDER}{actual}", source.trim_end()))?)
         }

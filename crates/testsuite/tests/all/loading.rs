@@ -40,7 +40,7 @@ fn no_section_with_stale_contents_stays() {
 fn with_zeros(export: &str) -> String {
     let zeros = r"\00".repeat(3000);
     format!(
-        r#"(module (import "env" "memory" (memory 1)) (data (i32.const 8) "a{zeros}b") (func (export "{export}") nop))"#
+        r#"(module (import "env" "memory" (memory 1)) (data (i32.const 8) "a{zeros}b") (func $unused) (func (export "{export}") nop))"#
     )
 }
 

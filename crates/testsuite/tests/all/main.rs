@@ -3,6 +3,8 @@ mod debug_info;
 mod differential;
 mod linked;
 mod loading;
+mod lowering;
+mod metrics;
 mod planted_bugs;
 mod preexec;
 mod robustness;

@@ -1,6 +1,7 @@
 //! What has to hold for any input, whatever its behaviour.
 
 use testsuite::{Engine, Generator, mutate, survives};
+use wasm_preexec::size::Metric;
 use wasm_preexec::{Options, optimize};
 
 const REAL_MODULE: &[u8] = include_bytes!("../../../../examples/units/units.wasm");
@@ -26,10 +27,15 @@ fn the_output_is_the_same_on_any_number_of_threads() {
 #[test]
 fn optimizing_an_output_makes_it_no_bigger() {
     for (number, input) in inputs().enumerate() {
-        let once = optimized(&input);
-        let twice = optimize(&once, &Options::default()).unwrap();
-        // A snapshot entry that could not be baked at first may be now, whatever the size.
-        assert!(twice.bytes.len() <= once.len() || twice.report.preexec.may_grow, "input {number}");
+        for metric in [Metric::Raw, Metric::Gzip] {
+            let options = Options { metric: Some(metric), ..Options::default() };
+            let once = optimize(&input, &options).unwrap().bytes;
+            let twice = optimize(&once, &options).unwrap();
+            let is_shorter_packet = twice.bytes.len() < once.len() && twice.bytes.len() <= 1200;
+            let is_no_bigger = is_shorter_packet || metric.measure(&twice.bytes) <= metric.measure(&once);
+            // A snapshot entry that could not be baked at first may be now, whatever the size.
+            assert!(is_no_bigger || twice.report.preexec.may_grow, "input {number}, {metric:?}");
+        }
     }
 }
 

@@ -31,7 +31,7 @@ fn names_stay_only_on_request() {
 fn passes_with_an_effect_are_refused_by_name() {
     let folder = Folder::new();
     for pass in
-        ["--asyncify", "--minify-imports-and-exports", "--signext-lowering", "--safe-heap", "--dwarf", "--unheard-of"]
+        ["--asyncify", "--minify-imports-and-exports", "--memory64-lowering", "--safe-heap", "--dwarf", "--unheard-of"]
     {
         folder.fails(&format!("wasm-opt -O small.wat {pass} -o out.wasm"), pass);
     }
@@ -99,8 +99,23 @@ fn dart_and_kotlin_name_passes_that_only_optimize() {
 #[test]
 fn notes_are_printed_unless_it_is_told_to_be_quiet() {
     let folder = Folder::new();
-    folder.write("in.wat", r#"(module (func (export "f")))"#);
-    let stderr = folder.ok("wasm-opt in.wat -Oz --symbol-map -o out.wasm").stderr;
-    assert!(stderr.starts_with("note: ") && stderr.contains("stripped") && stderr.lines().count() == 1, "{stderr}");
-    assert_eq!(folder.ok("wasm-opt in.wat -Oz --symbol-map -o out.wasm -q").stderr, "");
+    let zeros = r"\00".repeat(300);
+    folder
+        .write("in.wat", format!(r#"(module (import "env" "m" (memory 1)) (func) (data (i32.const 0) "a{zeros}b"))"#));
+    let stderr = folder.ok("wasm-opt in.wat -Oz -o out.wasm").stderr;
+    assert!(stderr.starts_with("note: ") && stderr.contains("--zero-filled-memory"), "{stderr}");
+    assert_eq!(stderr.lines().count(), 1);
+    assert_eq!(folder.ok("wasm-opt in.wat -Oz -o out.wasm -q").stderr, "");
+}
+
+#[test]
+fn it_lowers_and_takes_a_metric() {
+    let folder = Folder::new();
+    folder.write("in.wat", CALLED_ONCE);
+    let lowerings = "--signext-lowering --llvm-memory-copy-fill-lowering --llvm-nontrapping-fptoint-lowering";
+    folder.ok(&format!("wasm-opt in.wat -Os {lowerings} --disable-sign-ext -o out.wasm"));
+
+    folder.ok("wasm-opt units.wasm -Oz -o default.wasm");
+    folder.ok("wasm-opt units.wasm -Oz --metric raw -o raw.wasm");
+    assert!(folder.read("raw.wasm").len() < folder.read("default.wasm").len());
 }

@@ -11,7 +11,7 @@ use crate::Settings;
 use analysis::body::expression::Context;
 use analysis::body::paths::{HEAP, Paths};
 use analysis::body::values::{Number, UNKNOWN, Values};
-use analysis::cost;
+use analysis::cost::{self, Model};
 use ir::{Body, Edits, Effects, FuncId, Id, Local, Meaning, Module, Op, Ty};
 use repeats::Repeats;
 use std::ops::Range;
@@ -37,6 +37,7 @@ impl Operand {
 struct Walk<'a> {
     module: &'a Module,
     body: &'a mut Body,
+    model: Model,
     /// Whether a long value is read from a local, and not spelled out.
     reuses: bool,
     values: Values,
@@ -51,20 +52,20 @@ struct Walk<'a> {
     changed: bool,
 }
 
-pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, _: &Settings) -> bool {
-    propagate(Walk { reuses: true, ..Walk::new(module, func, body) })
+pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, settings: &Settings) -> bool {
+    propagate(Walk { reuses: true, ..Walk::new(module, func, body, settings.model) })
 }
 
-pub(crate) fn constants(module: &Module, func: FuncId, body: &mut Body, _: &Settings) -> bool {
-    propagate(Walk::new(module, func, body))
+pub(crate) fn constants(module: &Module, func: FuncId, body: &mut Body, settings: &Settings) -> bool {
+    propagate(Walk::new(module, func, body, settings.model))
 }
 
 fn propagate(mut walk: Walk) -> bool {
     for at in 0..walk.body.code.len() {
         walk.step(at, walk.body.code[at]);
     }
-    let Walk { body, repeats, mut edits, changed, .. } = walk;
-    repeats.read_from_locals(body, &mut edits);
+    let Walk { body, model, repeats, mut edits, changed, .. } = walk;
+    repeats.read_from_locals(body, &mut edits, model);
     if changed && edits.is_empty() {
         body.code.remove_nops();
     }
@@ -72,7 +73,7 @@ fn propagate(mut walk: Walk) -> bool {
 }
 
 impl<'a> Walk<'a> {
-    fn new(module: &'a Module, func: FuncId, body: &'a mut Body) -> Walk<'a> {
+    fn new(module: &'a Module, func: FuncId, body: &'a mut Body, model: Model) -> Walk<'a> {
         let params = module.signature_of(func).params().len();
         let (mut values, mut paths) = (Values::with_capacity(body.code.len() / 2), Paths::new(module, body));
         for (index, &ty) in body.locals.iter().enumerate() {
@@ -83,7 +84,7 @@ impl<'a> Walk<'a> {
             };
         }
         let (stack, floors, idle_from, repeats, edits, changed) = Default::default();
-        Walk { module, body, reuses: false, values, paths, stack, floors, idle_from, repeats, edits, changed }
+        Walk { module, body, model, reuses: false, values, paths, stack, floors, idle_from, repeats, edits, changed }
     }
 
     fn pop(&mut self) -> Operand {
@@ -190,7 +191,7 @@ impl<'a> Walk<'a> {
         };
         let holder = self.holder(number).filter(|&local| self.can_stand_for(local, self.body.code[last]));
         let shorter = match (constant_size, holder) {
-            (Some(spelled), _) if !self.reuses || spelled <= SHORT_CONSTANT => {
+            (Some(spelled), _) if !self.reuses || self.model.repeated(spelled) <= SHORT_CONSTANT => {
                 (start == last && spelled <= SHORT_CONSTANT || spelled <= size).then_some(value.op)
             }
             (_, holder) => holder.map(Op::LocalGet),

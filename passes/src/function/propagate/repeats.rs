@@ -2,12 +2,10 @@
 
 use analysis::body::paths::Paths;
 use analysis::body::values::{Number, Region};
-use analysis::cost;
+use analysis::cost::{self, Model};
 use ir::{Body, Edits, Local, Op, ValType};
 use std::ops::Range;
 
-/// A new local that saves fewer bytes than this costs more than that once compressed.
-const LEAST_GAIN: usize = 3;
 const MOST_LOCALS: usize = 1000;
 
 /// The first computation of a value, which a `local.tee` could keep for later ones.
@@ -68,13 +66,13 @@ impl Repeats {
         }
     }
 
-    pub fn read_from_locals(mut self, body: &mut Body, edits: &mut Edits) {
+    pub fn read_from_locals(mut self, body: &mut Body, edits: &mut Edits, model: Model) {
         for Repeat { ops, original, .. } in self.repeats {
             let original = &mut self.originals[original];
             // An addition may have become an offset since.
             let is_intact = body.code[original.at] != Op::Nop && body.code[ops.end - 1] != Op::Nop;
             let has_room = original.local.is_some() || body.locals.len() < MOST_LOCALS;
-            if original.saving >= cost::LOCAL + LEAST_GAIN && is_intact && has_room {
+            if model.repeated(original.saving) > cost::LOCAL && is_intact && has_room {
                 let local = *original.local.get_or_insert_with(|| {
                     let local = body.add_local(original.ty);
                     edits.insert_after(original.at, Op::LocalTee(local));

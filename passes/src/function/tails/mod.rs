@@ -12,6 +12,7 @@ use super::prune::prune;
 use crate::Settings;
 use analysis::body::expression::Context;
 use analysis::body::shape::Shape;
+use analysis::cost::Model;
 use ir::{Body, Edits, FuncId, Label, Module, Op, Scope, ValType};
 
 /// The end of a path: a terminator, or the end of an arm that control falls through.
@@ -54,11 +55,12 @@ struct Merge {
 struct Finder<'a> {
     cx: Context<'a>,
     shape: &'a Shape,
+    model: Model,
 }
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, settings: &Settings) -> bool {
     let shape = Shape::of(module, body);
-    let merges = Finder { cx: Context { module, body }, shape: &shape }.choose();
+    let merges = Finder { cx: Context { module, body }, shape: &shape, model: settings.model }.choose();
     if merges.is_empty() {
         return false;
     }

@@ -20,7 +20,7 @@ impl Finder<'_> {
             return None;
         }
         let (placement, overhead) = self.place_after_scope(&sites, tail).or_else(|| self.place_in_arm(&sites, tail))?;
-        let gain = (others.len() * tail.size) as isize - overhead;
+        let gain = self.model.repeated(others.len() * tail.size) as isize - overhead;
         (gain > 0).then_some(Merge { sites, tail, input, placement, gain })
     }
 

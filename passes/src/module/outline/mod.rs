@@ -25,7 +25,8 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     let mut calls = vec![Vec::new(); module.bodies.len()];
     let mut is_taken = vec![false; text.tokens.len()];
     let mut queue: BinaryHeap<Repeat> = repeats.into();
-    while let Some(mut repeat) = queue.pop() {
+    let mut room = module.room_for_funcs();
+    while let Some(mut repeat) = queue.pop().filter(|_| room > 0) {
         let mut free = repeat.free_starts(&text, &starts, &is_taken);
         let Some(gain) = repeat.gain_with(free.len()) else { continue };
         if queue.peek().is_some_and(|next| gain < next.gain) {
@@ -43,6 +44,7 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
         let (func, at) = text.locate(model);
         let outlined = repeat.gain_with(free.len()).and_then(|_| extract(module, func, at..at + repeat.length));
         let Some(outlined) = outlined else { continue };
+        room -= 1;
         for start in free {
             is_taken[start as usize..][..repeat.length].fill(true);
             let (func, at) = text.locate(start);

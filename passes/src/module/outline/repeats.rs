@@ -6,7 +6,7 @@ use analysis::cost;
 use ir::Module;
 use rayon::prelude::*;
 
-/// A compressor stores a repeat in a few bytes anyway, so a smaller saving for each call, or in all, is none.
+/// A smaller saving for each call, or in all, is not worth the time of the calls and a function's index.
 const LEAST_SAVING: usize = 3;
 const LEAST_GAIN: usize = 12;
 /// In code that may run often, a call has to save this much to be worth its time.

@@ -18,6 +18,7 @@ const ALREADY_MET: &str = "all-features all mvp-features mvp detect-features no-
 /// for our whole pipeline.
 const OPTIMIZATIONS: &[(&str, &str)] = &[
     ("branches,ifs", "remove-unused-brs"),
+    ("casts", "optimize-casts"),
     ("coalesce", "coalesce-locals coalesce-locals-learning merge-locals"),
     ("dce", "remove-unused-module-elements remove-unused-nonfunction-module-elements remove-unused-types"),
     ("direct-calls", "directize"),
@@ -25,9 +26,10 @@ const OPTIMIZATIONS: &[(&str, &str)] = &[
     ("globals", "simplify-globals simplify-globals-optimizing"),
     ("inline", "inlining inlining-optimizing"),
     ("layout", "reorder-functions reorder-globals reorder-types"),
-    ("pack-data", "memory-packing"),
+    ("pack-data,pack-passive", "memory-packing"),
     ("peephole", "optimize-instructions"),
     ("propagate", "local-cse precompute precompute-propagate rse"),
+    ("renumber", "reorder-locals"),
     ("signatures", "dae dae-optimizing dae2"),
     ("similar", "merge-similar-functions"),
     ("sink", "simplify-locals simplify-locals-nostructure simplify-locals-notee simplify-locals-notee-nostructure"),
@@ -40,7 +42,7 @@ const OPTIMIZATIONS: &[(&str, &str)] = &[
          discard-global-effects duplicate-import-elimination flatten generate-stack-ir global-refining gsi gto gufa \
          gufa-cast-all gufa-optimizing heap-store-optimization heap2local inline-main licm local-subtyping merge-blocks \
          minimize-rec-groups monomorphize once-reduction optimize-added-constants optimize-added-constants-propagate \
-         optimize-casts optimize-for-js pick-load-signs remove-unused-names reorder-locals rereloop roundtrip \
+         optimize-for-js pick-load-signs remove-unused-names rereloop roundtrip \
          signature-pruning signature-refining ssa ssa-nomerge tuple-optimization type-finalizing type-merging \
          type-refining type-refining-gufa type-ssa type-unfinalizing unsubtyping untee vacuum",
     ),
@@ -158,6 +160,9 @@ impl Translation {
             "osm" => self.add("--output-source-map", value()?),
             "osu" => self.add("--output-source-map-url", value()?),
             "uim" => self.words.push("--zero-filled-memory".into()),
+            "signext-lowering" => self.add("--lower", "sign-extension"),
+            "llvm-memory-copy-fill-lowering" => self.add("--lower", "copy-fill"),
+            "llvm-nontrapping-fptoint-lowering" => self.add("--lower", "saturation"),
             "no-stack-ir" => self.add("--skip-pass", "stack"),
             "skip-pass" | "sp" => self.skip(&value()?.to_string_lossy())?,
             "no-full-inline" => self.add("--no-inline", value()?),
