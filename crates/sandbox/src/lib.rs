@@ -45,7 +45,7 @@ fn bake_entries(module: &mut Module, entries: &[Entry], options: &Options) -> Re
     if entries.is_empty() {
         return explain::check(&Report::default(), entries, options).map(|()| Report::default());
     }
-    let plan = Plan::new(module, entries, options)?.or_past_blocked_constructors(module)?;
+    let plan = reorder::past_blocked_constructors(Plan::new(module, entries, options)?, module)?;
     let (timeline, choice) = (plan.timeline(), &plan.choice);
     let mut report = explain::report(module, &timeline, choice);
     explain::check(&report, entries, options)?;

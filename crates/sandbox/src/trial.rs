@@ -51,6 +51,11 @@ impl Trial<'_> {
         self.machine.try_call(func, fuel)
     }
 
+    /// Whether `func` runs until `callee` traps. The state is then the one at the trap.
+    pub fn call_until_trap_in(&mut self, func: FuncId, callee: FuncId, fuel: u64) -> bool {
+        self.machine.call_until_trap_in(func, callee, fuel)
+    }
+
     pub fn state(&self) -> State {
         self.machine.state().clone()
     }

@@ -28,6 +28,8 @@ pub struct Allocator {
     pub funcs: FxHashSet<FuncId>,
     /// The operations that return a block.
     pub allocating: Vec<FuncId>,
+    /// Those that take one back, which is their last parameter.
+    pub freeing: Vec<FuncId>,
 }
 
 impl Allocator {
@@ -38,13 +40,17 @@ impl Allocator {
         let uses_bins = |func: FuncId| {
             module.bodies[func].code.iter().any(|&op| module.symbol_of(op).is_some_and(|it| bins.contains(&it)))
         };
-        let (mut pending, mut allocating) = (Vec::new(), Vec::new());
+        let (mut pending, mut allocating, mut freeing) = (Vec::new(), Vec::new(), Vec::new());
         for &(ref name, func) in &link.functions {
             let Some(operation) = operation(name).filter(|_| module.is_defined(func)) else { continue };
             if name.contains(RUST_CRATE) || uses_bins(func) {
                 pending.push(func);
-                if ALLOCATING.contains(&operation) && module.signature_of(func).results().len() == 1 {
+                let (signature, word) =
+                    (module.signature_of(func), module.memories.get(Link::MEMORY)?.index_ty().into());
+                if ALLOCATING.contains(&operation) && signature.results() == [word] {
                     allocating.push(func);
+                } else if operation == "free" && signature.params().last() == Some(&word) {
+                    freeing.push(func);
                 }
             }
         }
@@ -58,7 +64,7 @@ impl Allocator {
             }
         }
         let state = [bins, objects(link, |name| C_OTHER_STATE.contains(&name))].concat();
-        Some(Allocator { state, funcs, allocating })
+        Some(Allocator { state, funcs, allocating, freeing })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The names under which toolchains export start-up code, and what their hosts do around it.
 
-use ir::{FuncId, Item, Local, Module, Op, Ty};
+use ir::{FuncId, Import, Item, Local, Module, Op, Ty};
 
 /// The module from which WASI preview 1 is imported.
 pub const WASI: &str = "wasi_snapshot_preview1";
@@ -30,7 +30,7 @@ pub fn named_func(module: &Module, name: &str) -> Option<FuncId> {
     symbol.or_else(|| exported_func(module, name)).or_else(|| module.defined_funcs().find(is_named))
 }
 
-/// WASI, in any version, never calls the module back.
+/// Whether this is WASI, in any version.
 pub fn is_wasi(import_module: &str) -> bool {
     import_module.starts_with("wasi_") || import_module.starts_with("wasi:")
 }
@@ -87,4 +87,41 @@ pub fn is_asyncified(module: &Module) -> bool {
     module.exports.iter().any(|export| {
         export.name.starts_with("asyncify_") || matches!(export.item, Item::Func(func) if starts_unwinding(func))
     })
+}
+
+/// Whether a call of this import is sure not to call the module back. Those of `env` are Emscripten's.
+pub fn never_calls_back(import: &Import) -> bool {
+    const EMSCRIPTEN: [&str; 7] = [
+        "_abort_js",
+        "__assert_fail",
+        "_emscripten_memcpy_js",
+        "emscripten_date_now",
+        "emscripten_get_now",
+        "emscripten_notify_memory_growth",
+        "emscripten_resize_heap",
+    ];
+    is_wasi(&import.module) || (import.module == "env" && EMSCRIPTEN.contains(&&*import.name))
+}
+
+/// The C++ ABI's way to register a destructor.
+pub const REGISTER_DESTRUCTOR: &str = "__cxa_atexit";
+
+/// Whether clang made this function to initialize variables at namespace scope, one after another.
+pub fn is_initializer(func_name: &str) -> bool {
+    ["_GLOBAL__sub_I_", "_GLOBAL__I_", "__cxx_global_var_init"].iter().any(|prefix| func_name.starts_with(prefix))
+}
+
+/// Whether clang made this function to destroy one variable.
+pub fn is_finalizer(func_name: &str) -> bool {
+    func_name.starts_with("__cxx_global_array_dtor")
+}
+
+/// Whether this C++ object is constructed in the middle of another's initializer: a local static, its guard, or a
+/// temporary that a reference keeps alive.
+pub fn is_constructed_midway(object_name: &str) -> bool {
+    object_name.starts_with("_ZZ") || object_name.starts_with("_ZGV") || is_kept_temporary(object_name)
+}
+
+pub fn is_kept_temporary(object_name: &str) -> bool {
+    object_name.starts_with("_ZGR")
 }

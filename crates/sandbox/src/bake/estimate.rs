@@ -5,9 +5,8 @@ use crate::state::provenance::followed;
 use analysis::cost::{self, Model};
 use analysis::flow::{Flow, positions_outside};
 use analysis::liveness::{Liveness, Unreachable};
-use ir::link::Link;
+use ir::link::{Link, Ranges};
 use ir::*;
-use rangemap::RangeSet;
 
 /// However well bytes compress, they have to be loaded. So this many cost at least one.
 const MAX_COMPRESSION: usize = 16;
@@ -51,9 +50,9 @@ pub(super) fn behind_finished_guards(module: &Module, before: &Pages, after: &Pa
 /// What the active segments will hold, and the price of their headers.
 fn live_data(module: &Module, liveness: &Liveness, model: Model) -> Option<(Vec<u8>, usize)> {
     let (link, image) = (followed(module)?, Image::of(module, Link::MEMORY)?);
-    let live: RangeSet<u64> = liveness.extents(link).into_iter().filter(|extent| !extent.is_empty()).collect();
+    let live = Ranges::from_iter(liveness.extents(link));
     let (mut bytes, mut headers, mut end) = (Vec::new(), 0, 0);
-    for range in live {
+    for range in live.iter() {
         for run in image.runs_in(&range) {
             let start = range.start.max(run.address);
             let part = run.slice(start..range.end.min(run.extent().end));

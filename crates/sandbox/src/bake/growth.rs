@@ -3,10 +3,10 @@
 use super::estimate::{data_price, optimized};
 use super::patch::MAX_CODE;
 use super::timeline::Timeline;
-use crate::prepare::reach::Reach;
 use crate::run::recording::{Event, Frame, Moment};
 use crate::state::value::Value;
 use crate::state::{Image, State};
+use analysis::calls::Reach;
 use analysis::cost::{self, Model};
 use ir::*;
 use rustc_hash::FxHashMap;
@@ -122,7 +122,9 @@ impl Timeline<'_> {
                     headers += overhead.min(run.start);
                     bytes.extend(&page[run]);
                 }
-                data_price(&bytes, model) + headers
+                // A page alone compresses worse than it does among the others.
+                let price = data_price(&bytes, model);
+                headers + if model == Model::Raw { price } else { price * 3 / 4 }
             };
             new.bytes.growth_over(&old.bytes, price)
         };
@@ -142,7 +144,13 @@ impl Timeline<'_> {
     ///
     /// An earlier moment leads to all that a later one does, so one search serves all, going backwards.
     fn code_sizes(&self, module: &Module, state_growths: &[Option<i64>]) -> (Vec<usize>, usize) {
-        let mut reach = Reach::of_host(module, &self.knowledge.outlines, self.entries);
+        let mut reach = self.knowledge.reach_of_host(module, self.entries);
+        let (mut counted, mut size) = (0, 0);
+        let mut size_of = |reach: &Reach| {
+            size += self.knowledge.size_of(&reach.funcs()[counted..]);
+            counted = reach.funcs().len();
+            size
+        };
         let mut tails = FxHashMap::default();
         let mut sizes = vec![0; self.recording.moments.len()];
         let mut unbaked: Vec<_> = (0..self.entries.len()).collect();
@@ -163,10 +171,10 @@ impl Timeline<'_> {
                     sizes[at] += tail.add(frame, depth + 1 < frames.len(), &mut reach);
                 }
             }
-            sizes[at] = optimized(sizes[at] + reach.size);
+            sizes[at] = optimized(sizes[at] + size_of(&reach));
         }
         unbaked.into_iter().for_each(|entry| reach.add_func(self.entries[entry].func));
-        (sizes, optimized(reach.size))
+        (sizes, optimized(size_of(&reach)))
     }
 }
 

@@ -32,9 +32,10 @@ impl<'a> Plan<'a> {
                     Recorder { module, options, knowledge: &knowledge, entries, imports, grants, engine }.record()?;
                 (knowledge, recorded)
             }
-            Err(cause) => {
-                (Knowledge::default(), (Recording { halt: Some(Halt::before(0, cause)), ..Recording::default() }, None))
-            }
+            Err(cause) => (
+                Knowledge::of_code(module),
+                (Recording { halt: Some(Halt::before(0, cause)), ..Recording::default() }, None),
+            ),
         };
         let plan = Plan { entries, options, knowledge, recording, nesting, choice: Choice::default() };
         Ok(Plan { choice: plan.timeline().choose(module), ..plan })

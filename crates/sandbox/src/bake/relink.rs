@@ -1,15 +1,17 @@
 //! Brings the link facts up to the moment that is baked.
 
+use super::blocks::Blocks;
 use crate::run::recording::{Event, Moment};
 use crate::state::State;
 use crate::state::pages::Pages;
 use crate::state::provenance::Provenance;
-use crate::state::tags::{Decoder, fragments};
+use crate::state::tags::{Decoder, fragments, is_of_block};
 use analysis::liveness::Liveness;
-use ir::link::{Link, Pin, Pointer};
+use ir::link::{Link, Pin, Pointer, Ranges};
 use ir::*;
+
 use std::ops::Range;
-use toolchains::allocator::Heap;
+use toolchains::allocator::{Allocator, Heap};
 
 const WORD: usize = 4;
 /// A word up to this is a flag or a state, and no part of an address in the heap.
@@ -47,7 +49,9 @@ pub(crate) fn update(module: &mut Module, initial: &State, state: &State, heap: 
     let Some((before, after)) = initial.provenance.as_ref().zip(state.provenance.as_ref()) else {
         return pin_all_that_is_live(module);
     };
+    let allocator_state = Allocator::of(module).map_or(Vec::new(), |allocator| allocator.state);
     let Some(link) = &mut module.link else { return };
+    let blocks = Blocks::split(link, heap, &after.blocks);
     let change = Change {
         tags: [&before.tags, &after.tags],
         bytes: [&initial.memories[Link::MEMORY].bytes, &state.memories[Link::MEMORY].bytes],
@@ -56,25 +60,37 @@ pub(crate) fn update(module: &mut Module, initial: &State, state: &State, heap: 
     let mut pointers: Vec<_> =
         link.pointers.iter().copied().filter(|pointer| change.spares(pointer, &changed)).collect();
     let (mut tagged, mut plain) = (Vec::new(), Vec::new());
-    for range in &changed {
-        change.decode(range, &decoder, &pointers, &mut tagged, &mut plain);
+    for range in changed.iter() {
+        change.decode(&range, &decoder, &pointers, &mut tagged, &mut plain);
     }
     plain.extend(pointers.iter().map(|pointer| pointer.address));
     plain.sort_unstable();
     let written = change.written_objects(link, &changed);
-    for extent in written.iter().flat_map(|&object| link.extents(object)) {
-        change.guess_heap_pointers(extent, &plain, &mut tagged);
+    for &object in written.iter().filter(|&&object| !link.symbols[object].is_block()) {
+        link.extents(object).into_iter().for_each(|extent| change.guess_heap_pointers(extent, &plain, &mut tagged));
+    }
+    for range in changed.iter().filter(|_| heap.is_some()) {
+        blocks.find_by_value(change.bytes[1], &range, &plain, &mut tagged);
     }
     pointers.extend(tagged);
+    pointers.retain(|pointer| !blocks.bookkeeping.covers(&pointer.extent()));
+    // The allocator keeps no block alive, though it may still hold a value that came from one.
+    let bins: Ranges = allocator_state.iter().flat_map(|&object| link.extents(object)).collect();
+    for pointer in &mut pointers {
+        if bins.overlaps(&pointer.extent()) && link.symbols[pointer.target].is_block() {
+            pointer.target = Link::heap();
+        }
+    }
+
     pointers.sort_unstable();
     pointers.dedup();
 
     let holds_heap =
         held.has_values || initial.globals != state.globals || change.reaches_fixed_addresses(link, heap, &changed);
-    let pinned = pinned(after, &held, &decoder, holds_heap);
+    let pinned = pinned(after, &held, &decoder, &blocks).into_iter().chain(holds_heap.then(Link::heap));
     link.pointers = pointers;
     written.into_iter().for_each(|object| link.set_read_only(object, false));
-    pinned.into_iter().for_each(|symbol| link.pin(symbol, Pin::StartUp));
+    pinned.for_each(|symbol| link.pin(symbol, Pin::StartUp));
 }
 
 /// Without provenance, any address that start-up could take may be anywhere, and any such object may be written.
@@ -89,11 +105,14 @@ pub(super) fn pin_all_that_is_live(module: &mut Module) {
 }
 
 /// The symbols that are held outside memory, or in disguise.
-fn pinned(provenance: &Provenance, held: &Held, decoder: &Decoder, holds_heap: bool) -> Vec<SymbolId> {
+fn pinned(provenance: &Provenance, held: &Held, decoder: &Decoder, blocks: &Blocks) -> Vec<SymbolId> {
     let tags = provenance.pinned.iter().chain(&provenance.globals).chain(&held.tags);
-    let mut symbols = Vec::from_iter(holds_heap.then(Link::heap));
+    let mut symbols = Vec::new();
     for tag in tags.map(|tag| tag.to_le_bytes()) {
-        symbols.extend(fragments(&tag).flat_map(|range| decoder.decode(&tag[range], None).0));
+        for fragment in fragments(&tag).map(|range| &tag[range]) {
+            symbols.extend(decoder.decode(fragment, None).0);
+            symbols.extend((is_of_block(fragment[0]) && blocks.has_others).then(Link::heap));
+        }
     }
     symbols
 }
@@ -106,10 +125,10 @@ struct Change<'a> {
 
 impl Change<'_> {
     /// Ranges that hold every change with a word to spare, in order.
-    fn ranges(&self) -> Vec<Range<u64>> {
+    fn ranges(&self) -> Ranges {
         let pages = [self.tags, self.bytes].into_iter().flat_map(|[before, after]| before.differences(after));
         let padded = pages.map(|page| page.start.saturating_sub(WORD) as u64..(page.end + WORD) as u64);
-        link::complement(link::complement(padded.collect()))
+        padded.collect()
     }
 
     fn differs(&self, range: Range<u64>) -> bool {
@@ -118,21 +137,21 @@ impl Change<'_> {
         range.map(|at| at as usize).any(differs_at)
     }
 
-    fn spares(&self, pointer: &Pointer, changed: &[Range<u64>]) -> bool {
-        overlapping(changed, &pointer.extent()).all(|part| !self.differs(part))
+    fn spares(&self, pointer: &Pointer, changed: &Ranges) -> bool {
+        changed.within(pointer.extent()).all(|part| !self.differs(part))
     }
 
-    fn written_objects(&self, link: &Link, changed: &[Range<u64>]) -> Vec<SymbolId> {
+    fn written_objects(&self, link: &Link, changed: &Ranges) -> Vec<SymbolId> {
         let written =
-            link.objects().filter(|(_, object)| overlapping(changed, &object.extent).any(|part| self.differs(part)));
+            link.objects().filter(|(_, object)| changed.within(object.extent.clone()).any(|part| self.differs(part)));
         written.map(|(id, _)| id).collect()
     }
 
     /// Whether start-up left anything at an address that neither the linker nor the allocator gave out.
-    fn reaches_fixed_addresses(&self, link: &Link, heap: Option<&Heap>, changed: &[Range<u64>]) -> bool {
+    fn reaches_fixed_addresses(&self, link: &Link, heap: Option<&Heap>, changed: &Ranges) -> bool {
         let objects = link.objects().map(|(_, object)| &object.extent);
-        let gaps = link::complement(objects.chain(heap.iter().flat_map(|heap| &heap.segments)).cloned().collect());
-        gaps.iter().any(|gap| overlapping(changed, gap).any(|part| self.differs(part)))
+        let gaps = Ranges::from_iter(objects.chain(heap.iter().flat_map(|heap| &heap.segments)).cloned()).complement();
+        gaps.iter().any(|gap| changed.within(gap).any(|part| self.differs(part)))
     }
 
     /// Adds the pointers in `range` that are not `kept`, and the addresses of those that are plainly no more than that.
@@ -149,14 +168,16 @@ impl Change<'_> {
         for fragment in fragments(&tags) {
             let (address, len) = (range.start + fragment.start as u64, fragment.len() as u32);
             if kept.binary_search_by_key(&address, |pointer| pointer.address).is_err() {
-                let (targets, is_plain) = decoder.decode(&tags[fragment.clone()], Some(&bytes[fragment]));
+                let (mut targets, is_plain) = decoder.decode(&tags[fragment.clone()], Some(&bytes[fragment.clone()]));
+                // The block may be one of those that are left in the heap.
+                targets.extend((is_of_block(tags[fragment.start]) && !is_plain).then(Link::heap));
                 new.extend(targets.into_iter().map(|target| Pointer { address, len, target }));
                 plain.extend((is_plain && len as usize == WORD).then_some(address));
             }
         }
     }
 
-    /// Addresses in the heap have no tags, so whatever else start-up wrote to an object may be one.
+    /// Addresses in the stack and in the rest of the heap have no tags, so whatever else start-up wrote to an object may be one.
     fn guess_heap_pointers(&self, object: Range<u64>, plain: &[u64], pointers: &mut Vec<Pointer>) {
         let [before, after] = self.bytes.map(|pages| pages.read(object.start as usize..object.end as usize));
         let first = pointers.len();
@@ -171,13 +192,4 @@ impl Change<'_> {
             }
         }
     }
-}
-
-/// The parts of `range` that are in the sorted `ranges`.
-fn overlapping(ranges: &[Range<u64>], range: &Range<u64>) -> impl Iterator<Item = Range<u64>> {
-    let (first, Range { start, end }) = (ranges.partition_point(|other| other.end <= range.start), range.clone());
-    ranges[first..]
-        .iter()
-        .take_while(move |other| other.start < end)
-        .map(move |other| other.start.max(start)..other.end.min(end))
 }

@@ -56,7 +56,7 @@ fn add_frame(module: &mut Module, Frame { func, site, values, .. }: &Frame, call
     id
 }
 
-pub(super) fn copy_name(module: &mut Module, from: FuncId, to: FuncId) {
+pub(crate) fn copy_name(module: &mut Module, from: FuncId, to: FuncId) {
     let name = module.names.get(&Item::Func(from)).cloned();
     module.names.extend(name.map(|name| (Item::Func(to), name)));
 }

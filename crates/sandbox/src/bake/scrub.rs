@@ -55,6 +55,14 @@ pub(super) fn leave_stack_free(module: &Module, frames: &[Arc<Frame>]) -> bool {
     })
 }
 
+/// The frames of a call that began in `state`, and gave the stack pointer no value below `deepest`.
+pub(crate) fn frames_of_call(module: &Module, state: &State, deepest: u64) -> Option<Range<u64>> {
+    let link = module.link.as_ref()?;
+    let mut state = state.clone();
+    state.provenance.as_mut()?.depth = !deepest;
+    dead_stack(link, &state, &state)
+}
+
 /// The stack that start-up has used and left. There is none if the stack pointer has been anywhere but in the stack
 /// that the linker made. Nothing deeper is touched: consoles put their registers there.
 fn dead_stack(link: &Link, initial: &State, state: &State) -> Option<Range<u64>> {

@@ -60,7 +60,7 @@ impl Lowering<'_> {
         }
         let keep_and_take = TYPES.into_iter().flat_map(|ty| [(Some(ty), None), (None, Some(ty))]);
         let takes_i64 = [(Some(ValType::I64), None)];
-        for (param, result) in takes_i64.into_iter().chain(keep_and_take).chain(takes_i64) {
+        for (param, result) in takes_i64.into_iter().chain(keep_and_take).chain(takes_i64.repeat(3)) {
             imports.import("", "", EntityType::Function(types.len()));
             types.ty().function(param.map(encoded), result.map(encoded));
         }

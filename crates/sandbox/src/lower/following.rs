@@ -16,12 +16,14 @@ impl Rewriter<'_> {
         let (module, Some(extras)) = (self.shared.module, self.shared.extras) else { return };
         let mark =
             Op::Store(Access { ty: Ty::I32, bytes: 1, signed: false }, MemArg::new(self.shared.layout.entered, 0, 0));
-        self.emit([Op::i32(self.func.0 as i32), Op::i32(1), mark]);
+        if self.shared.watch.takes_footprints {
+            self.emit([Op::i32(self.func.0 as i32), Op::i32(1), mark]);
+        }
         self.shadow = Some(Shadow::enter(module, self.func, extras, &mut self.out));
     }
 
     #[inline]
-    pub(super) fn follow_before(&mut self, op: Op) {
+    pub(super) fn follow_before(&mut self, at: usize, op: Op) {
         let Some(shadow) = &mut self.shadow else { return };
         if let Op::Opaque(id) = op {
             let opaque = &self.shared.module.opaques[id];
@@ -38,13 +40,23 @@ impl Rewriter<'_> {
                 shadow.before_untracked_access(&mut self.out, offset, span.bytes, others, opaque.pushes == 0);
             }
         }
-        shadow.before(&mut self.out, op);
+        if let (Op::Call(func), Some(allocator)) = (op, &self.shared.allocator)
+            && allocator.freeing.contains(&func)
+        {
+            shadow.note_freed(&mut self.out, self.shared.layout.freed());
+        }
+        shadow.before(&mut self.out, at, op);
     }
 
     #[inline]
     pub(super) fn follow_after(&mut self, op: Op) {
         let (Some(shadow), Some(extras)) = (&mut self.shadow, self.shared.extras) else { return };
         shadow.after(&mut self.out, op);
+        if let (Op::Call(func), Some(allocator)) = (op, &self.shared.allocator)
+            && allocator.allocating.contains(&func)
+        {
+            shadow.tag_allocated(&mut self.out, self.shared.layout.allocated());
+        }
         if let Op::GlobalSet(global) = op
             && extras.stack_pointer == Some(global)
         {

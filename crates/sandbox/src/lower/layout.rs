@@ -82,8 +82,8 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// `request`, then `keep` and `take` for each type, then `pin`.
-    pub const MACHINE_FUNCS: u32 = 2 + 2 * TYPES.len() as u32;
+    /// `request`, then `keep` and `take` for each type, then `allocated`, `freed` and `pin`.
+    pub const MACHINE_FUNCS: u32 = 4 + 2 * TYPES.len() as u32;
     pub const REGISTERS: usize = 3;
 
     pub fn new(module: &Module) -> Layout {
@@ -119,6 +119,15 @@ impl Layout {
 
     pub fn take(&self, ty: ValType) -> FuncId {
         FuncId(self.keep(ty).0 + 1)
+    }
+
+    /// This and the next take the address of a block.
+    pub fn allocated(&self) -> FuncId {
+        self.import(Layout::MACHINE_FUNCS - 3)
+    }
+
+    pub fn freed(&self) -> FuncId {
+        self.import(Layout::MACHINE_FUNCS - 2)
     }
 
     pub fn pin(&self) -> FuncId {

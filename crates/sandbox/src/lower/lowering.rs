@@ -1,12 +1,14 @@
 //! What the copy consists of, and which of the module's ops it cannot run.
 
+use toolchains::allocator::Allocator;
+
 use super::decode::{Decoded, Span, decode};
 use super::extras::Extras;
 use super::layout::{Layout, lowered};
 use crate::cause::Cause;
 use crate::prepare::imports::Imports;
 use crate::prepare::knowledge::Knowledge;
-use crate::prepare::reach::Reach;
+use analysis::calls::Reach;
 use ir::link::Link;
 use ir::*;
 use rustc_hash::FxHashMap;
@@ -44,6 +46,8 @@ pub(crate) struct Lowering<'a> {
     /// What it takes to follow addresses, if the module has link facts.
     pub extras: Option<Extras>,
 
+    /// Its blocks get tags.
+    pub(super) allocator: Option<Allocator>,
     /// Indexed by [`OpaqueId`].
     pub decoded: Vec<Decoded>,
     /// The functions in the copy, sorted.
@@ -65,7 +69,7 @@ impl<'a> Lowering<'a> {
         roots: &[FuncId],
         watch: Watch,
     ) -> Self {
-        let mut reach = Reach::new(module, &knowledge.outlines);
+        let mut reach = Reach::new(module, &knowledge.calls);
         roots.iter().for_each(|&root| reach.add_func(root));
         let funcs: Vec<_> = (0..module.funcs.id_limit()).map(FuncId::new).filter(|&func| reach.has(func)).collect();
         let layout = Layout::new(module);
@@ -76,8 +80,9 @@ impl<'a> Lowering<'a> {
             layout,
             extras: Extras::new(module, layout.tags, layout.pin(), layout.is_written(knowledge.host_settable.len())),
 
+            allocator: Allocator::of(module).filter(|allocator| is_only_called_plainly(module, allocator)),
             decoded: module.opaques.iter().map(decode).collect(),
-            code_size: reach.size,
+            code_size: knowledge.size_of(reach.funcs()),
             watch,
             is_ambiguous: ambiguous_types(module, &funcs),
             has_exceptions: module.features.0.intersects(Features::EXCEPTIONS | Features::LEGACY_EXCEPTIONS),
@@ -175,4 +180,13 @@ fn ambiguous_types(module: &Module, funcs: &[FuncId]) -> Vec<bool> {
     types.into_iter().for_each(|ty| alike.entry(lowered_signature(module, ty)).or_default().push(ty));
     let is_ambiguous = |ty| alike.get(&lowered_signature(module, ty)).is_some_and(|alike| alike[..] != [ty]);
     (0..module.types.id_limit()).map(TypeId::new).map(is_ambiguous).collect()
+}
+
+/// Whether each call that allocates or frees during start-up can be seen where it is made.
+fn is_only_called_plainly(module: &Module, allocator: &Allocator) -> bool {
+    let is_operation = |func: &FuncId| allocator.allocating.contains(func) || allocator.freeing.contains(func);
+    let mut items = module.elems.iter().flat_map(|(_, elem)| &elem.items);
+    let is_hidden_call = |op: &Op| matches!(op, Op::ReturnCall(func) | Op::RefFunc(func) if is_operation(func));
+    let is_allocating = |item: &ConstExpr| matches!(item, ConstExpr::Func(func) if allocator.allocating.contains(func));
+    !items.any(is_allocating) && !module.map_bodies(|_, body| body.code.iter().any(is_hidden_call)).contains(&true)
 }

@@ -171,7 +171,7 @@ impl<'a> Rewriter<'a> {
                 self.report_site(&sites[site], site as u32, is_traced);
                 site += 1;
             }
-            self.follow_before(op);
+            self.follow_before(at, op);
             self.op(at as u32, op);
             self.follow_after(op);
         }

@@ -2,7 +2,7 @@
 
 use super::entries::{Entry, Role};
 use super::knowledge::Knowledge;
-use super::reach::Reach;
+
 use crate::cause::Cause;
 use ir::*;
 use toolchains::entries::{BINDGEN_START, CONSTRUCTORS, is_dynamically_linked, named_func, needs_relocating};
@@ -27,13 +27,13 @@ pub(crate) fn first(module: &Module, knowledge: &Knowledge, entries: &[Entry]) -
 
 /// Whether a host could have the entry's work done without calling it, which would then be done twice.
 fn has_another_way_in(module: &Module, knowledge: &Knowledge, entries: &[Entry], entry: &Entry) -> bool {
-    let mut others = Reach::of_host(module, &knowledge.outlines, entries);
+    let mut others = knowledge.reach_of_host(module, entries);
     module.start.into_iter().for_each(|start| others.add_func(start));
     if others.has(entry.func) {
         return true;
     }
     // An entry such as `_initialize` may be a mere wrapper.
     let Some(constructors) = named_func(module, CONSTRUCTORS) else { return false };
-    let calls_them = |func: FuncId| knowledge.outlines.callees(func).any(|callee| callee == constructors);
-    calls_them(entry.func) && module.defined_funcs().any(|func| others.has(func) && calls_them(func))
+    let callers = knowledge.calls.callers(constructors);
+    callers.contains(&entry.func) && callers.iter().any(|&func| others.has(func))
 }

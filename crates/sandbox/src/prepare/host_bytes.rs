@@ -5,9 +5,9 @@
 
 use super::entries::{Entry, precedes_host};
 use super::host_globals::stack_pointer;
-use ir::link::Link;
+use ir::link::{Link, Ranges};
 use ir::*;
-use rangemap::{RangeMap, RangeSet};
+use rangemap::RangeMap;
 use std::ops::Range;
 use toolchains::entries::{HEAP_BASE, size_of_exported};
 
@@ -19,7 +19,7 @@ const HEAP_ALIGNMENT: u64 = 16;
 pub(crate) struct HostBytes {
     /// With the position of each one's export.
     pub variables: RangeMap<u64, usize>,
-    pub outside: RangeSet<u64>,
+    pub outside: Ranges,
     /// Where the data and the stack end, as far as is known.
     pub layout_end: u64,
 }
@@ -32,7 +32,7 @@ impl HostBytes {
         let layout = Layout::of(module);
         let layout_end = layout.end(module).unwrap_or(memory.minimum_size());
         let above = (!layout.owns_what_is_above(module, layout_end)).then_some(layout_end..memory.minimum_size());
-        let outside = [0..layout.start()].into_iter().chain(above).filter(|range| !range.is_empty()).collect();
+        let outside = [0..layout.start()].into_iter().chain(above).collect();
         HostBytes { variables: variables(module, layout.start()..layout_end), outside, layout_end }
     }
 

@@ -1,13 +1,14 @@
 //! Finds the globals that a host can set between instantiation and its call of an entry.
 
 use super::entries::Entry;
-use super::reach::Outlines;
+use analysis::calls::{Calls, exported_funcs};
+use analysis::flow::{Flow, Value};
 use ir::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use toolchains::entries::STACK_POINTER;
 
 /// The mutable globals that are exported or set from an export's parameter, the stack pointer aside.
-pub(crate) fn settable(module: &Module, outlines: &Outlines, entries: &[Entry]) -> Vec<GlobalId> {
+pub(crate) fn settable(module: &Module, calls: &Calls, entries: &[Entry]) -> Vec<GlobalId> {
     if entries.iter().all(Entry::is_start_function) {
         return Vec::new();
     }
@@ -16,10 +17,9 @@ pub(crate) fn settable(module: &Module, outlines: &Outlines, entries: &[Entry]) 
     let variables = module.globals.iter().filter(|&(id, global)| is_own_variable(global) && Some(id) != stack_pointer);
     let mut variables: Vec<_> = variables.map(|(id, _)| id).collect();
     if !variables.is_empty() {
-        let mut flow = Flow { module, carries: ItemMap::default(), pending: Vec::new() };
-        flow.follow_parameters(outlines, &variables);
-        module.exports.iter().for_each(|export| flow.carries[export.item] = true);
-        variables.retain(|&id| flow.carries[Item::Global(id)]);
+        let mut carries = follow_parameters(module, calls, &variables);
+        module.exports.iter().for_each(|export| carries[export.item] = true);
+        variables.retain(|&id| carries[Item::Global(id)]);
     }
     variables
 }
@@ -42,80 +42,48 @@ pub(super) fn stack_pointer(module: &Module) -> Option<GlobalId> {
     linked.or(named).or_else(|| prologues.find_map(frame_source))
 }
 
-/// Follows the parameters of exports through locals, calls and globals, but not through memory.
-struct Flow<'a> {
-    module: &'a Module,
-    /// The globals that may hold what the host passed, and the functions that may be passed it.
-    carries: ItemMap<bool>,
-    pending: Vec<FuncId>,
-}
-
-impl Flow<'_> {
-    fn follow_parameters(&mut self, outlines: &Outlines, variables: &[GlobalId]) {
-        let module = self.module;
-        for export in &module.exports {
-            if let Item::Func(func) = export.item {
-                self.pass_to(func);
-            }
-        }
-        if self.pending.is_empty() {
-            return;
-        }
-        let leads_to_setter = callers_of_setters(module, outlines, variables);
-        while let Some(func) = self.pending.pop() {
-            if leads_to_setter[func] {
-                self.trace(func);
-            }
-        }
+/// Marks those of the sorted `variables` that may hold what the host passed to an export.
+///
+/// It follows locals and calls by name. What the host leaves in memory is a matter of the start-up premise.
+fn follow_parameters(module: &Module, calls: &Calls, variables: &[GlobalId]) -> ItemMap<bool> {
+    let sets_variable = |op: &Op| matches!(op, Op::GlobalSet(global) if variables.binary_search(global).is_ok());
+    let has_params = |&func: &FuncId| !module.signature_of(func).params().is_empty();
+    let (mut carries, mut pending) = (ItemMap::default(), Vec::from_iter(exported_funcs(module).filter(has_params)));
+    if pending.is_empty() {
+        return carries;
     }
-
-    fn pass_to(&mut self, func: FuncId) {
-        let has_params = !self.module.signature_of(func).params().is_empty();
-        if has_params && !std::mem::replace(&mut self.carries[Item::Func(func)], true) {
-            self.pending.push(func);
-        }
-    }
-
-    fn trace(&mut self, func: FuncId) {
-        let (module, body) = (self.module, &self.module.bodies[func]);
-        let mut locals = vec![false; body.locals.len()];
-        locals[..module.signature_of(func).params().len()].fill(true);
-        // The second sweep sees what loops carry backwards.
-        for _ in 0..2 {
-            let (mut stack, mut heights) = (Vec::new(), Vec::new());
-            for &op in body.code.iter() {
-                let (pops, pushes) = module.arity(body, op);
-                let floor = if op.ends_arm() { heights.last().copied() } else { None };
-                let operands = stack.drain(floor.unwrap_or(stack.len().saturating_sub(pops))..);
-                let mut carries = operands.into_iter().any(|carries| carries);
-                match op {
-                    Op::LocalGet(local) => carries = locals[local],
-                    Op::LocalSet(local) | Op::LocalTee(local) => locals[local] |= carries,
-                    Op::GlobalGet(global) => carries = self.carries[Item::Global(global)],
-                    Op::GlobalSet(global) => self.carries[Item::Global(global)] |= carries,
-                    Op::Call(callee) | Op::ReturnCall(callee) if carries => self.pass_to(callee),
-                    // A branch may have brought the value.
-                    Op::End(_) | Op::Delegate(..) => carries = heights.pop().is_some(),
-                    _ => heights.extend(op.opens().map(|_| stack.len())),
-                }
-                stack.extend(std::iter::repeat_n(carries, pushes));
-            }
-        }
-    }
-}
-
-/// For each function, whether it or something that it calls by name sets one of the sorted `variables`.
-fn callers_of_setters(module: &Module, outlines: &Outlines, variables: &[GlobalId]) -> Vec<bool> {
-    let sets = |op: &Op| matches!(op, Op::GlobalSet(global) if variables.binary_search(global).is_ok());
-    let mut leads = module.map_bodies(|_, body| body.code.iter().any(sets));
-    let mut pending: Vec<_> = module.defined_funcs().filter(|&func| leads[func]).collect();
-    let mut callers = FxHashMap::<_, Vec<_>>::default();
-    for func in module.defined_funcs().filter(|_| !pending.is_empty()) {
-        outlines.callees(func).for_each(|callee| callers.entry(callee).or_default().push(func));
-    }
+    let is_setter = module.map_bodies(|_, body| body.code.iter().any(sets_variable));
+    let leads_to_setter = calls.leading_to(module.defined_funcs().filter(|&func| is_setter[func]));
     while let Some(func) = pending.pop() {
-        let callers = callers.remove(&func).unwrap_or_default();
-        pending.extend(callers.into_iter().filter(|&caller| !std::mem::replace(&mut leads[caller], true)));
+        if leads_to_setter[func] && !std::mem::replace(&mut carries[Item::Func(func)], true) {
+            for op in users_of_parameters(module, func, &carries) {
+                match op {
+                    Op::GlobalSet(global) => carries[Item::Global(global)] = true,
+                    _ => pending.extend(op.callee()),
+                }
+            }
+        }
     }
-    leads
+    carries
+}
+
+/// The ops of `func` with an operand that derives from a parameter, or from a global that `carries` marks.
+fn users_of_parameters(module: &Module, func: FuncId, carries: &ItemMap<bool>) -> Vec<Op> {
+    let (code, flow) = (&module.bodies[func].code, Flow::of(module, func));
+    let mut derived = FxHashMap::<Value, Vec<Value>>::default();
+    let mut pending = Vec::from_iter((0..module.signature_of(func).params().len() as u32).map(Value::Param));
+    for (at, &op) in code.iter().enumerate() {
+        let result = Value::Result(at as u32);
+        flow.operands(at).iter().for_each(|&operand| derived.entry(operand).or_default().push(result));
+        pending.extend(matches!(op, Op::GlobalGet(global) if carries[Item::Global(global)]).then_some(result));
+    }
+    flow.merges.iter().for_each(|&(merge, value)| derived.entry(value).or_default().push(Value::Merge(merge)));
+    let (mut seen, mut users) = (FxHashSet::default(), Vec::new());
+    while let Some(value) = pending.pop() {
+        if seen.insert(value) {
+            users.extend(if let Value::Result(at) = value { Some(code[at as usize]) } else { None });
+            pending.extend(derived.remove(&value).unwrap_or_default());
+        }
+    }
+    users
 }

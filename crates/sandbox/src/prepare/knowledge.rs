@@ -3,13 +3,14 @@
 use super::entries::Entry;
 use super::host_bytes::HostBytes;
 use super::host_globals;
-use super::reach::Outlines;
 use crate::cause::Cause;
 use crate::options::Options;
 use crate::state::pages::Pages;
 use crate::state::provenance::Provenance;
 use crate::state::value::Value;
 use crate::state::{Image, State};
+use analysis::calls::{Calls, Reach};
+use analysis::cost;
 use ir::*;
 use std::sync::Arc;
 
@@ -18,7 +19,6 @@ pub(crate) const MAX_TABLE_SIZE: u64 = 1 << 20;
 /// Nor any segment that ends past this address.
 const MAX_ADDRESS: u64 = 1 << 32;
 
-#[derive(Default)]
 pub(crate) struct Knowledge {
     /// The state after the segments are written, and before the start function.
     pub initial: State,
@@ -29,24 +29,38 @@ pub(crate) struct Knowledge {
     pub host_bytes: HostBytes,
     /// An imported shared memory, which other instances may be using already.
     pub shared: Option<MemoryId>,
-    pub outlines: Outlines,
+    pub calls: Calls,
+    /// The bytes of each function, and of the passive segments that it copies.
+    pub sizes: Vec<usize>,
+
     /// Several imported tags may be one tag.
     pub tags_may_alias: bool,
 }
 
 impl Knowledge {
-    pub fn new(module: &Module, entries: &[Entry], options: &Options) -> Result<Knowledge, Cause> {
+    /// What the code alone tells.
+    pub fn of_code(module: &Module) -> Knowledge {
         let is_shared = |memory: &Memory| memory.import.is_some() && memory.ty.shared;
-        let outlines = Outlines::of(module);
-        let mut knowledge = Knowledge {
+        let size = |_, body: &Body| {
+            let copied = |op: &Op| if let Op::MemoryInit(data, _) = *op { module.datas[data].bytes.len() } else { 0 };
+            cost::FUNCTION + cost::code(module, body, &body.code) + body.code.iter().map(copied).sum::<usize>()
+        };
+        Knowledge {
             initial: State::default(),
             unknown: ItemMap::default(),
-            host_settable: host_globals::settable(module, &outlines, entries),
-            host_bytes: HostBytes::of(module, entries),
-            outlines,
+            host_settable: Vec::new(),
+            host_bytes: HostBytes::default(),
             shared: module.memories.iter().find(|(_, memory)| is_shared(memory)).map(|(id, _)| id),
+            calls: Calls::of(module),
+            sizes: module.map_bodies(size),
             tags_may_alias: module.tags.iter().filter(|(_, tag)| tag.import.is_some()).count() > 1,
-        };
+        }
+    }
+
+    pub fn new(module: &Module, entries: &[Entry], options: &Options) -> Result<Knowledge, Cause> {
+        let mut knowledge = Knowledge::of_code(module);
+        knowledge.host_settable = host_globals::settable(module, &knowledge.calls, entries);
+        knowledge.host_bytes = HostBytes::of(module, entries);
         knowledge.set_globals(module);
         knowledge.set_tables(module)?;
         knowledge.set_memories(module, options)?;
@@ -59,6 +73,27 @@ impl Knowledge {
             image.write(flag, &image.bytes.read(flag..flag + 4));
         }
         Ok(knowledge)
+    }
+
+    pub fn size_of(&self, funcs: &[FuncId]) -> usize {
+        funcs.iter().map(|&func| self.sizes[func]).sum()
+    }
+
+    /// What the host can run without calling an entry.
+    pub fn reach_of_host(&self, module: &Module, entries: &[Entry]) -> Reach<'_> {
+        let mut reach = Reach::new(module, &self.calls);
+        let is_entry = |name: &String| entries.iter().any(|entry| entry.exports.contains(name));
+        for export in &module.exports {
+            match export.item {
+                Item::Func(func) if !is_entry(&export.name) => reach.add_func(func),
+                Item::Table(_) => reach.add_referenced(),
+                _ => {}
+            }
+        }
+        if module.tables.iter().any(|(_, table)| table.source.import().is_some()) {
+            reach.add_referenced();
+        }
+        reach
     }
 
     pub fn evaluate(&self, expr: &ConstExpr) -> Option<Value> {

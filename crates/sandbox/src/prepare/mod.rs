@@ -8,4 +8,3 @@ pub(crate) mod host_bytes;
 mod host_globals;
 pub(crate) mod imports;
 pub(crate) mod knowledge;
-pub(crate) mod reach;

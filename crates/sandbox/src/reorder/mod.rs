@@ -1,45 +1,164 @@
-//! Where an import blocks a constructor, tries the phases again with the independent constructors ahead of it.
+//! Where an import blocks a constructor, moves the start-up work that is independent of it ahead of it, to be baked.
+//!
+//! 1. `seams` finds where a constructor can be divided, and `steps` makes a function of each part.
+//! 2. Each step is tried in the sandbox. Those that stop are *late*: they stay for run time, in their order.
+//! 3. A step that ran is late too if it touched what an earlier late one may use, which `late_uses` bounds.
+//!
+//! It is assumed that nothing depends on the order in which blocks are allocated.
 
-mod constructors;
+mod late_uses;
+mod seams;
+mod steps;
 
 use crate::bake::plan::Plan;
+use crate::bake::scrub::{find_heap, frames_of_call};
 use crate::cause::Cause;
 use crate::error::Error;
-use constructors::{Constructors, Verdict};
-use ir::{FuncId, Module};
+use crate::options::Options;
+use crate::run::recording::{Footprint, Halt};
+use crate::state::State;
+use crate::state::provenance::followed;
+use crate::trial::Trial;
+use ir::link::{Link, Ranges};
+use ir::*;
+use late_uses::LateUses;
 
-/// Each costs another run.
-const MAX_REORDERINGS: usize = 4;
+use steps::Steps;
+use toolchains::entries::{CONSTRUCTORS, named_func};
 
-impl Plan<'_> {
-    /// The stack at which an import stopped the first entry.
-    fn blocked_chain(&self) -> Option<&[FuncId]> {
-        let halt =
-            self.recording.halt.as_ref().filter(|halt| halt.entry == 0 && matches!(halt.cause, Cause::Import(_)))?;
-        // A run with WASI cannot be repeated, and a replayed call must keep its place.
-        (!self.options.allow_wasi && self.recording.pinned.is_none() && self.nesting.is_none())
-            .then_some(&halt.call_chain)
+/// Each runs the steps again, without those that the last one found to be late.
+const MAX_ROUNDS: usize = 4;
+/// For all the steps of a round.
+const FUEL: u64 = 200_000_000;
+
+/// Gives a plan with the independent work first, if there is one that pays better. The module then has that order.
+pub(crate) fn past_blocked_constructors<'a>(plan: Plan<'a>, module: &mut Module) -> Result<Plan<'a>, Error> {
+    let Some((caller, blocked)) = blocked_constructor(&plan, module) else { return Ok(plan) };
+    let entries: Vec<_> = plan.entries[..=blocked.entry].iter().map(|entry| entry.func).collect();
+    let Some(steps) = Steps::of(module, caller, &blocked.call_chain) else { return Ok(plan) };
+    let Some(is_late) = find_late_steps(module, &steps, &entries, plan.options) else { return Ok(plan) };
+    if is_late.is_sorted() {
+        return Ok(plan);
     }
+    let mut reordered = module.clone();
+    let first_late = steps.install(&mut reordered, &is_late);
+    let other = Plan::new(&reordered, plan.entries, plan.options)?;
+    // The moved steps are known to be independent only if they run as they did in the trial.
+    let has_moved_all =
+        blocked_constructor(&other, &reordered).is_some_and(|(_, halt)| halt.call_chain.contains(&first_late));
+    let is_better = plan.options.start_up_first || other.choice.growth < plan.choice.growth;
+    if has_moved_all && other.choice.moment.is_some() && is_better {
+        *module = reordered;
+        return Ok(other);
+    }
+    Ok(plan)
+}
 
-    /// Tries again with the independent constructors first. If that pays better, the module keeps the new order.
-    pub fn or_past_blocked_constructors(self, module: &mut Module) -> Result<Self, Error> {
-        let Some(chain) = self.blocked_chain() else { return Ok(self) };
-        let Some(mut constructors) = Constructors::on(module, chain) else { return Ok(self) };
-        let mut verdict = constructors.judge(module, chain, &self.recording.has_run);
-        for _ in 0..MAX_REORDERINGS {
-            let (Verdict::TryAgain, Some((caller, body))) = (verdict, constructors.reordered(module)) else { break };
-            let original = std::mem::replace(&mut module.bodies[caller], body);
-            let plan = Plan::new(module, self.entries, self.options);
-            let reordered = std::mem::replace(&mut module.bodies[caller], original);
-            let plan = plan?;
-            let Some(halt) = plan.recording.halt.as_ref().filter(|_| plan.recording.pinned.is_none()) else { break };
-            verdict = constructors.judge(module, &halt.call_chain, &plan.recording.has_run);
-            let is_better = self.options.start_up_first || plan.choice.growth < self.choice.growth;
-            if matches!(verdict, Verdict::Sound) && plan.choice.moment.is_some() && is_better {
-                module.bodies[caller] = reordered;
-                return Ok(plan);
+/// The linker's caller of the constructors, and the stop inside it.
+fn blocked_constructor<'p>(plan: &'p Plan, module: &Module) -> Option<(FuncId, &'p Halt)> {
+    let link = followed(module).filter(|_| !module.memories[Link::MEMORY].ty.shared)?;
+    let halt = plan.recording.halt.as_ref().filter(|halt| matches!(halt.cause, Cause::Import(_)))?;
+    // A trial answers no import, so it could not repeat such a run.
+    let has_used_imports =
+        plan.options.allow_wasi || plan.recording.pinned.is_some() || !plan.recording.frozen.is_empty();
+    let is_first_export = plan.entries[..halt.entry].iter().all(|entry| entry.is_start_function());
+    if has_used_imports || !is_first_export || plan.nesting.is_some() {
+        return None;
+    }
+    let caller =
+        named_func(module, CONSTRUCTORS).or_else(|| unnamed_caller(module, link, *halt.call_chain.first()?))?;
+    // A second call would find another state.
+    let calls = module.bodies.iter().flat_map(|body| body.code.iter()).filter(|op| op.callee() == Some(caller)).count();
+    let is_called_once = calls == usize::from(plan.entries[halt.entry].func != caller);
+    (is_called_once && halt.call_chain.contains(&caller)).then_some((caller, halt))
+}
+
+/// It has no symbol if no object file names it. Then the linker's wrapper of an export calls it first.
+fn unnamed_caller(module: &Module, link: &Link, entry: FuncId) -> Option<FuncId> {
+    let is_linkers = |func: FuncId| link.functions.iter().all(|&(_, named)| named != func);
+    module.bodies[entry].code.first()?.callee().filter(|&first| is_linkers(entry) && is_linkers(first))
+}
+
+/// Marks the steps that have to stay for run time. `entries` lead to the first step.
+fn find_late_steps(module: &Module, steps: &Steps, entries: &[FuncId], options: &Options) -> Option<Vec<bool>> {
+    let mut divided = module.clone();
+    let funcs = steps.add_each(&mut divided);
+    divided.bodies[steps.caller].code = [Op::Unreachable].into_iter().collect();
+    let rounds = |trial: &mut Trial| {
+        let (&last, earlier) = entries.split_last()?;
+        let has_started = earlier.iter().all(|&entry| trial.call(entry, FUEL).stop.is_none());
+        if !has_started || !trial.call_until_trap_in(last, steps.caller, FUEL) {
+            return None;
+        }
+        let (first_state, mut is_late) = (trial.state(), vec![false; funcs.len()]);
+        for _ in 0..MAX_ROUNDS {
+            trial.restore(&first_state);
+            let runs = run_steps(trial, &funcs, &mut is_late);
+            if !hold_back(trial, &divided, &funcs, &runs, &mut is_late)? {
+                return Some(is_late);
             }
         }
-        Ok(self)
+        None
+    };
+    Trial::with(&divided, &[entries, &funcs].concat(), options, rounds).ok()?
+}
+
+/// A step that ran to its end.
+struct Run {
+    footprint: Footprint,
+    /// The state before it.
+    state: State,
+    /// It freed a block that was there before it.
+    has_freed: bool,
+}
+
+/// Runs the steps that are not late, and makes late those that stop.
+fn run_steps(trial: &mut Trial, funcs: &[FuncId], is_late: &mut [bool]) -> Vec<Option<Run>> {
+    let (mut runs, mut fuel) = (Vec::new(), FUEL);
+    for (&func, is_late) in funcs.iter().zip(is_late) {
+        let state = trial.state();
+        let footprint = (!*is_late).then(|| trial.call(func, fuel));
+        fuel -= footprint.as_ref().map_or(0, |footprint| footprint.instructions.min(fuel));
+        let footprint = footprint.filter(|footprint| footprint.stop.is_none());
+        *is_late = footprint.is_none();
+        let after = trial.state();
+        let both = state.provenance.as_ref().zip(after.provenance.as_ref());
+        let has_freed = both.is_none_or(|(before, after)| !before.blocks.is_subset(&after.blocks));
+        runs.push(footprint.map(|footprint| Run { footprint, state, has_freed }));
     }
+    runs
+}
+
+/// Makes late each step that cannot move ahead of the late ones before it. Returns whether there was any.
+///
+/// Pointers are followed as they are after all the runs. A step that changed one that matters has written to an
+/// object that a late step reaches, and so is late itself.
+fn hold_back(
+    trial: &Trial,
+    module: &Module,
+    funcs: &[FuncId],
+    runs: &[Option<Run>],
+    is_late: &mut [bool],
+) -> Option<bool> {
+    let (state, mut baked) = (trial.state(), module.clone());
+    trial.bake(&state, &mut baked);
+    let heap = find_heap(module, &state);
+    let mut uses = LateUses::new(&baked, heap.as_ref())?;
+    let (mut follows_late, mut has_held_back) = (false, false);
+    for (position, run) in runs.iter().enumerate() {
+        if let Some(Run { footprint, state, has_freed }) = run.as_ref().filter(|_| follows_late) {
+            let stack = frames_of_call(module, state, footprint.deepest).unwrap_or(0..0);
+            let [mut read, mut written] =
+                [&footprint.read, &footprint.written].map(|it| Ranges::from_iter(it.iter().cloned()));
+            read.remove(stack.clone());
+            written.remove(stack);
+            is_late[position] = *has_freed || uses.conflict_with(&read, &written, &footprint.entered);
+            has_held_back |= is_late[position];
+        }
+        if is_late[position] {
+            uses.add(funcs[position]);
+            follows_late = true;
+        }
+    }
+    Some(has_held_back)
 }

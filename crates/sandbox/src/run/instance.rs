@@ -7,6 +7,7 @@ use crate::lower::layout::{Layout, Request};
 use crate::lower::lowering::Lowering;
 use crate::options::Options;
 use crate::state::pages::Pages;
+use crate::state::provenance::Provenance;
 use crate::state::value::Value;
 use ir::{GlobalId, Id, MemoryId, ValType};
 use std::collections::BTreeSet;
@@ -28,6 +29,13 @@ pub(crate) struct Wire {
     pub values: Vec<Value>,
     pub wasi: Option<wasi::System>,
     pub pinned: Arc<BTreeSet<u64>>,
+    pub blocks: Arc<BTreeSet<u64>>,
+}
+
+impl Wire {
+    pub fn resume(&mut self, provenance: &Provenance) {
+        (self.pinned, self.blocks) = (provenance.pinned.clone(), provenance.blocks.clone());
+    }
 }
 
 /// Each list is indexed by id.
@@ -75,7 +83,7 @@ impl Instance {
         instance.add_tables(lowering)?;
         instance.add_memories(lowering, options, headroom)?;
         if let Some(provenance) = &lowering.knowledge.initial.provenance {
-            instance.store.data_mut().pinned = provenance.pinned.clone();
+            instance.store.data_mut().resume(provenance);
         }
         let values = lowering.knowledge.initial.globals.iter().copied().chain(std::iter::repeat(Value::NULL));
         for (ty, value) in lowering.global_types().zip(values) {
@@ -206,6 +214,12 @@ fn machine_funcs(store: &mut Store<Wire>) -> Vec<Func> {
         )*};
     }
     keep_and_take!(I32(i32), I64(i64), F32(F32), F64(F64), V128(V128));
+    funcs.push(Func::wrap(&mut *store, |mut caller: Caller<Wire>, address: u64| {
+        Arc::make_mut(&mut caller.data_mut().blocks).insert(address);
+    }));
+    funcs.push(Func::wrap(&mut *store, |mut caller: Caller<Wire>, address: u64| {
+        Arc::make_mut(&mut caller.data_mut().blocks).remove(&address);
+    }));
     funcs.push(Func::wrap(store, |mut caller: Caller<Wire>, tag: u64| {
         let pinned = &mut caller.data_mut().pinned;
         if !pinned.contains(&tag) {

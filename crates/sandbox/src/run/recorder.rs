@@ -15,7 +15,7 @@ use crate::prepare::entries::Entry;
 use crate::prepare::grants::Grants;
 use crate::prepare::imports::Imports;
 use crate::prepare::knowledge::Knowledge;
-use crate::prepare::reach::Reach;
+use analysis::calls::Reach;
 use ir::*;
 use std::collections::VecDeque;
 use toolchains::entries::is_asyncified;
@@ -55,7 +55,7 @@ impl Recorder<'_> {
     fn nestings(&self, count: usize) -> Vec<Nesting> {
         let exported = || (0..self.entries.len()).filter(|&position| !self.entries[position].is_start_function());
         let inside = |outer: usize| {
-            let mut reach = Reach::new(self.module, &self.knowledge.outlines);
+            let mut reach = Reach::new(self.module, &self.knowledge.calls);
             reach.add_func(self.entries[outer].func);
             let inners = exported().filter(move |&inner| inner != outer && reach.has(self.entries[inner].func));
             inners.filter(move |&inner| inner.min(outer) < count).map(move |inner| Nesting { outer, inner })

@@ -20,8 +20,6 @@ pub(crate) struct Recording {
     pub pinned: Option<usize>,
     /// How many times a watched function was entered.
     pub watched_calls: usize,
-    /// With link facts, marks the functions that were entered.
-    pub has_run: Vec<bool>,
 }
 
 /// Two entries, by position, of which the first may call the second.
@@ -77,7 +75,6 @@ pub(crate) struct Halt {
 }
 
 /// What a stretch of a run touched. It takes link facts to know the last two of these.
-#[expect(dead_code)]
 pub(crate) struct Footprint {
     pub instructions: u64,
     /// The bytes of the first memory that were loaded, whether or not they had been stored first.

@@ -19,6 +19,8 @@ pub(crate) struct Provenance {
     pub globals: Vec<u64>,
     /// The complement of the lowest value that the stack pointer has been given.
     pub depth: u64,
+    /// The addresses that the allocator returned with a tag, and has not been given back.
+    pub blocks: Arc<BTreeSet<u64>>,
 }
 
 impl Provenance {
@@ -36,15 +38,18 @@ impl Provenance {
                 pinned.insert(tag.into());
             }
         }
-        let mut provenance = Provenance { pinned: Arc::new(pinned), ..Provenance::default() };
+        let blocks = link.objects().filter(|&(id, block)| link.symbols[id].is_block() && !block.extent.is_empty());
+        let blocks = Arc::new(blocks.map(|(_, block)| block.extent.start).collect());
+        let mut provenance = Provenance { pinned: Arc::new(pinned), blocks, ..Provenance::default() };
         provenance.tags.write(0, &tags);
         Some(provenance)
     }
 }
 
-/// From the first object to the end of the last.
+/// From the first object to the end of the last that is not a heap block.
 pub(crate) fn statics(link: &Link) -> Range<u64> {
-    let extents = link.objects().map(|(_, object)| object.extent.clone());
+    let objects = link.objects().filter(|&(id, _)| !link.symbols[id].is_block());
+    let extents = objects.map(|(_, object)| object.extent.clone());
     extents.reduce(|hull, next| hull.start.min(next.start)..hull.end.max(next.end)).unwrap_or(0..0)
 }
 

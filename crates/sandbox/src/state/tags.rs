@@ -1,37 +1,57 @@
-//! The tags that say which symbol a byte derives from.
+//! The tags that say which symbol or heap block a byte derives from.
 //!
-//! A symbol's tag is four bytes, which travel beside the four bytes of its address. Each holds its place in the word
-//! and five bits of a hash, so a part of a pointer still narrows down whose it is.
+//! A tag is four bytes, which travel beside the four bytes of an address. Each holds its place in the word and a part
+//! of a number, so a part of a pointer still narrows down whose it is.
+//!
+//! ```text
+//! 1ppnnnnn   an object or a table slot: the number is a hash of its symbol
+//! 01ppnnnn   a heap block: the number is a part of its address
+//! ```
 
 use ir::link::{Link, SymbolKind};
 use ir::{Id, SymbolId};
 use std::ops::{Range, RangeInclusive};
 
-/// Every byte of a tag has this bit, so two values have tags in the same byte if their `and` is not zero.
-const MARK: u8 = 0x80;
+const SYMBOL_MARK: u8 = 0x80;
+const BLOCK_MARK: u8 = 0x40;
+/// Of all tags, only that of a table slot has both of these bits.
+pub(crate) const SLOT_BITS: u32 = SYMBOL_MARK as u32 | 1;
+/// The bits that tell a whole tag of a block from any other, and their value.
+pub(crate) const BLOCK_BITS: (u32, u32) = (0xC0C0_C0C0, 0x4040_4040);
+/// The tag of a block at address 0. Byte `n` also holds four bits of the address, from bit `4 * n + BLOCK_SHIFT` on.
+pub(crate) const BLOCK_BASE: u32 = 0x7060_5040;
+pub(crate) const BLOCK_SHIFT: u32 = 3;
 
-/// The first byte of a table slot's tag has this bit, and that of an address does not.
-pub(crate) const SLOT: u32 = 1;
-
-/// The heap has none: start-up computes with its addresses far too often.
+/// The rest of the heap, and the stack, have none: start-up computes with those addresses far too often.
 pub(crate) fn tag_of(link: &Link, symbol: SymbolId) -> u32 {
-    let kind = match link.symbols[symbol].kind {
+    let is_slot = match &link.symbols[symbol].kind {
         SymbolKind::Heap => return 0,
-        SymbolKind::Slot(_) => SLOT,
-        _ => 0,
+        SymbolKind::Object(block) if link.symbols[symbol].is_block() => return tag_of_block(block.extent.start),
+        kind => matches!(kind, SymbolKind::Slot(_)),
     };
-    let hash = (symbol.index() as u32).wrapping_mul(0x9E37_79B1) >> 13 << 1 | kind;
-    u32::from_le_bytes([0, 1, 2, 3].map(|place: u32| MARK | (place << 5 | hash >> (5 * place) & 31) as u8))
+    let hash = (symbol.index() as u32).wrapping_mul(0x9E37_79B1) >> 13 << 1 | u32::from(is_slot);
+    u32::from_le_bytes([0, 1, 2, 3].map(|place: u32| SYMBOL_MARK | (place << 5 | hash >> (5 * place) & 31) as u8))
+}
+
+fn tag_of_block(address: u64) -> u32 {
+    BLOCK_BASE | u32::from_le_bytes([0, 1, 2, 3].map(|place| (address >> (4 * place + BLOCK_SHIFT)) as u8 & 15))
+}
+
+pub(crate) fn is_of_block(byte: u8) -> bool {
+    byte & (SYMBOL_MARK | BLOCK_MARK) == BLOCK_MARK
 }
 
 fn place(byte: u8) -> usize {
-    usize::from(byte >> 5 & 3)
+    usize::from(byte >> if is_of_block(byte) { 4 } else { 5 } & 3)
 }
 
 /// The ranges of `tags` that may each come from one word.
 pub(crate) fn fragments(tags: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let chunks = tags.chunk_by(|&a, &b| (a | b == 0) || (a & b & MARK != 0 && place(a) + 1 == place(b)));
-    let ranges = chunks.scan(0, |end, chunk| Some(std::mem::replace(end, *end + chunk.len())..*end));
+    let continues = |&a: &u8, &b: &u8| match (a, b) {
+        (0, _) | (_, 0) => a == b,
+        _ => is_of_block(a) == is_of_block(b) && place(a) + 1 == place(b),
+    };
+    let ranges = tags.chunk_by(continues).scan(0, |end, chunk| Some(std::mem::replace(end, *end + chunk.len())..*end));
     ranges.filter(|range| tags[range.start] != 0)
 }
 
@@ -65,7 +85,13 @@ impl<'a> Decoder<'a> {
         let points_at =
             |&symbol: &SymbolId| value.is_some_and(|value| self.points_at(symbol, place(fragment[0]), value));
         let is_plain = symbols.iter().any(points_at);
-        if !is_plain && (value.is_some() || symbols.is_empty()) {
+        if is_plain && fragment.len() == 4 {
+            // Blocks that lie far apart may share a tag.
+            symbols.retain(points_at);
+        } else if !is_plain
+            && !(is_of_block(fragment[0]) && fragment.len() == 4)
+            && (value.is_some() || symbols.is_empty())
+        {
             // A narrow store may have joined the parts of two words.
             for (low, high) in (1..fragment.len()).map(|middle| fragment.split_at(middle)) {
                 symbols.extend(self.matches(low).chain(self.matches(high)));

@@ -1,5 +1,6 @@
 //! What loads and stores do to tags.
 
+use super::blocks::is_block;
 use super::{Shadow, UNTAGGED};
 use ir::link::Link;
 use ir::*;
@@ -53,8 +54,8 @@ impl Shadow<'_> {
         }
     }
 
-    /// A tagged value that reaches another object, the heap or the stack is an index into a table, which may hold the
-    /// value in disguise.
+    /// A tagged value that leads away from its own kind of memory is an index into a table, which may hold the value in
+    /// disguise.
     fn pin_if_index(&self, out: &mut Body, tag: Option<Op>, address: Op, at: MemArg) {
         let (Some(tag), (start, end)) = (tag, self.extras.statics) else { return };
         if at.symbol.is_some() {
@@ -69,7 +70,7 @@ impl Shadow<'_> {
             constant(end - start),
             Op::Binary(ty, BinOp::LtU),
         ];
-        self.pin_unless(out, tag, &is_in_statics);
+        self.pin_unless(out, tag, &[&is_block(tag), &is_in_statics]);
     }
 
     /// Vector and atomic accesses move no tags, so they pin what they may read, and clear what they write. The other

@@ -1,10 +1,11 @@
 //! What operators do to tags.
 
 use super::{IS_UNTAGGED, Operand, Shadow, UNTAGGED};
-use crate::state::tags::SLOT;
+use crate::state::tags::SLOT_BITS;
 use ir::*;
 
 const LOW_WORD: i64 = u32::MAX as i64;
+const HIGHEST_BITS: i64 = i64::from_le_bytes([0x80; 8]);
 /// A mask below this tests alignment, and leaves too little of an address to matter.
 const ALIGNMENT: i64 = 16;
 
@@ -39,8 +40,8 @@ impl Shadow<'_> {
             _ if operator.is_comparison() => self.stack.push(Operand::default()),
             (And, Some(tag), Some(0..ALIGNMENT)) => {
                 // A slot has no alignment, and may well be this small.
-                let is_slot = [tag, Op::Const(Ty::I64, SLOT.into()), Op::Binary(Ty::I64, And)];
-                self.pin_unless(out, tag, &[&is_slot[..], &[IS_UNTAGGED]].concat());
+                let bits = Op::Const(Ty::I64, SLOT_BITS.into());
+                self.pin_unless(out, tag, &[&[tag, bits, Op::Binary(Ty::I64, And), bits, Op::Binary(Ty::I64, Ne)]]);
                 self.stack.push(Operand::default())
             }
             (And, tag, Some(mask)) => {
@@ -74,20 +75,16 @@ impl Shadow<'_> {
     fn combine(&mut self, out: &mut Body, a: Op, b: Op, is_difference: bool) {
         let (done, pin) = (out.add_scope(Scope::yielding(ValType::I64)), Op::Call(self.extras.pin));
         let operator = |operator| Op::Binary(Ty::I64, operator);
-        out.code.extend([
-            Op::Block(done),
-            a,
-            b,
-            operator(BinOp::Xor),
-            a,
-            b,
-            operator(BinOp::And),
-            IS_UNTAGGED,
-            Op::BrIf(done),
-        ]);
+        out.code.extend([Op::Block(done), a, b, operator(BinOp::Xor)]);
+        out.code.extend([a, IS_UNTAGGED, Op::BrIf(done), b, IS_UNTAGGED, Op::BrIf(done)]);
         if is_difference {
             out.code.extend([a, b, operator(BinOp::Eq), Op::BrIf(done)]);
         }
+        // One of the two highest bits is set in every byte of a tag.
+        let tagged_bytes = |tag| [tag, tag, Op::Const(Ty::I64, 1), operator(BinOp::Shl), operator(BinOp::Or)];
+        out.code.extend(tagged_bytes(a).into_iter().chain(tagged_bytes(b)));
+        out.code.extend([operator(BinOp::And), Op::Const(Ty::I64, HIGHEST_BITS), operator(BinOp::And)]);
+        out.code.extend([IS_UNTAGGED, Op::BrIf(done)]);
         self.compute(out, &[Op::Drop, a, pin, b, pin, UNTAGGED, Op::End(done)]);
     }
 }

@@ -9,6 +9,8 @@
 
 mod accesses;
 mod arithmetic;
+mod blocks;
+mod compared;
 
 use super::extras::{Extras, REGISTERS};
 use super::sites::Site;
@@ -37,6 +39,8 @@ pub(crate) struct Shadow<'a> {
     extras: Extras,
     /// The local that holds the tag of the first of the source's.
     first_local: u32,
+    /// Marks the positions of the ops whose results need no tag.
+    is_only_compared: Vec<bool>,
     stack: Vec<Operand>,
     /// The local that holds a computed tag at each height of the stack.
     slots: Vec<Local>,
@@ -55,7 +59,9 @@ impl<'a> Shadow<'a> {
             out.code.extend([Op::GlobalGet(extras.register(param)), Op::LocalSet(Local(first_local + param as u32))]);
         }
         let (stack, slots, heights, scratch) = Default::default();
-        let mut shadow = Shadow { module, source, extras, first_local, stack, slots, heights, scratch };
+        let is_only_compared = compared::only_compared(module, source);
+        let mut shadow =
+            Shadow { module, source, extras, first_local, is_only_compared, stack, slots, heights, scratch };
         if !module.is_defined(func) {
             // The host may keep what it is given, and gives back no tags.
             (0..params as u32).for_each(|param| shadow.pin(out, Some(Op::LocalGet(shadow.local(Local(param))))));
@@ -83,7 +89,7 @@ impl<'a> Shadow<'a> {
     }
 
     /// Emits what has to come before `op`.
-    pub fn before(&mut self, out: &mut Body, op: Op) {
+    pub fn before(&mut self, out: &mut Body, at: usize, op: Op) {
         let (pops, pushes) = self.module.arity(self.source, op);
         match op {
             Op::Const(_, bits) => self.stack.push(Operand { constant: Some(bits), ..Operand::default() }),
@@ -108,6 +114,10 @@ impl<'a> Shadow<'a> {
             Op::Drop => _ = self.pop(),
             Op::Select(_) => self.select(out),
             Op::Unary(_, operator) => self.unary(out, operator),
+            Op::Binary(..) if self.is_only_compared[at] => {
+                self.stack.truncate(self.stack.len() - pops);
+                self.stack.push(Operand::default());
+            }
             Op::Binary(ty, operator) => self.binary(out, ty, operator),
             Op::Load(..) | Op::Store(..) | Op::MemoryFill(_) | Op::MemoryCopy(..) => self.access(out, op),
             Op::Call(_) | Op::ReturnCall(_) => self.publish_and_pop(out, pops),
@@ -198,12 +208,12 @@ impl<'a> Shadow<'a> {
         tag.into_iter().for_each(|tag| self.pin_unless(out, tag, &[]));
     }
 
-    /// `is_harmless` is empty, or the ops that push a condition.
-    fn pin_unless(&self, out: &mut Body, tag: Op, is_harmless: &[Op]) {
+    /// Each of `excuses` is the ops that push a condition.
+    fn pin_unless(&self, out: &mut Body, tag: Op, excuses: &[&[Op]]) {
         let skip = out.add_scope(Scope::VOID);
         out.code.extend([Op::Block(skip), tag, IS_UNTAGGED, Op::BrIf(skip)]);
-        if !is_harmless.is_empty() {
-            out.code.extend(is_harmless.iter().copied().chain([Op::BrIf(skip)]));
+        for excuse in excuses {
+            out.code.extend(excuse.iter().copied().chain([Op::BrIf(skip)]));
         }
         out.code.extend([tag, Op::Call(self.extras.pin), Op::End(skip)]);
     }

@@ -104,7 +104,7 @@ impl<'a> Machine<'a> {
                 break;
             }
         }
-        self.recording.has_run = self.take_entered();
+
         self.recording
     }
 

@@ -16,6 +16,7 @@ impl Machine<'_> {
         let instance = &self.instance;
         let globals = (0..self.module.globals.id_limit()).map(GlobalId::new);
         provenance.pinned = instance.store.data().pinned.clone();
+        provenance.blocks = instance.store.data().blocks.clone();
         provenance.globals = globals.map(|id| instance.global(extras.global(id)).u64()).collect();
         provenance.depth = instance.global(extras.deepest()).u64();
         let tags = instance.memory(extras.tags);
@@ -24,7 +25,7 @@ impl Machine<'_> {
 
     pub(super) fn restore_provenance(&mut self, provenance: &Provenance) {
         let Some(extras) = self.lowering.extras else { return };
-        self.instance.store.data_mut().pinned = provenance.pinned.clone();
+        self.instance.store.data_mut().resume(provenance);
         for id in (0..self.module.globals.id_limit()).map(GlobalId::new) {
             let tag = provenance.globals.get(id.index()).copied().unwrap_or(0);
             self.instance.set_global(extras.global(id), tag.into());

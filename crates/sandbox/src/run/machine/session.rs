@@ -17,12 +17,25 @@ impl Machine<'_> {
 
     /// After a call that stops, the state is what it was before.
     pub fn try_call(&mut self, func: FuncId, fuel: u64) -> Footprint {
+        self.call_or_undo(func, None, fuel)
+    }
+
+    pub fn call_until_trap_in(&mut self, func: FuncId, callee: FuncId, fuel: u64) -> bool {
+        let footprint = self.call_or_undo(func, Some(callee), fuel);
+        footprint.stop.is_none() && footprint.entered.contains(&callee)
+    }
+
+    /// A trap in `last` counts as a return.
+    fn call_or_undo(&mut self, func: FuncId, last: Option<FuncId>, fuel: u64) -> Footprint {
         let before = self.state.clone();
         loop {
             self.turn = Turn { is_snapshot: true, precedes_host: true, ..Turn::default() };
             self.fill_up(fuel);
             self.lowering.extras.into_iter().for_each(|extras| self.instance.set_global(extras.deepest(), Value(0)));
-            let outcome = self.call(func);
+            let outcome = match self.call(func) {
+                Err(Cause::Trap(_)) if last.is_some() && self.call_chain().last() == last.as_ref() => Ok(()),
+                outcome => outcome.map(drop),
+            };
             let mut footprint = self.take_footprint();
             // The sandbox's memory does not shrink when a state is restored.
             let size = self.size_in_bytes();

@@ -4,6 +4,7 @@ mod constants;
 mod linker;
 mod liveness;
 mod reading;
+mod reordering;
 mod start_up;
 
 use wasm_preexec::{Level, Optimized, Options, optimize};

@@ -193,3 +193,33 @@ fn a_function_that_start_up_adds_to_the_table_stays() {
         (func (export "check") (param i32) (call_indirect (i32.const 5)))"#,
     );
 }
+
+/// Start-up gets the blocks of [`HEAP`] from the allocator, writes to both, and leaves `kept` in a variable.
+fn with_blocks(kept: &str, revealed: &str) -> String {
+    check(&format!(
+        r#"(data $bss.root (i32.const 1024) "\00\00\00\00") {HEAP}
+        (func $dlmalloc (param i32) (result i32) (drop (i32.load (i32.const 2000))) (local.get 0))
+        (func (export "_initialize") (local $first i32) (local $second i32)
+          (call $lay_out)
+          (i32.store (local.tee $first (call $dlmalloc (i32.const 9008))) {GONE})
+          (i32.store (local.tee $second (call $dlmalloc (i32.const 9064))) {KEPT})
+          (i32.store (i32.const 1024) {kept}))
+        (func (export "check") (param i32)
+          (call $bump (i32.const 1027))
+          (call $show (i32.load {})))"#,
+        revealed.replace("W", "(i32.and (i32.load (i32.const 1024)) (i32.const 0xFFFFFF))")
+    ))
+}
+
+#[test]
+fn a_block_that_nothing_reaches_goes_and_one_that_is_reached_in_disguise_stays() {
+    for (kept, revealed) in [
+        ("(local.get $second)", "W"),
+        ("(i32.const 9064)", "W"),
+        ("(i32.add (local.get $second) (i32.const 5000))", "(i32.sub W (i32.const 5000))"),
+        ("(i32.xor (local.get $second) (i32.const 0x5555))", "(i32.xor W (i32.const 0x5555))"),
+        ("(i32.shr_u (local.get $second) (i32.const 3))", "(i32.shl W (i32.const 3))"),
+    ] {
+        assert!(with_blocks(kept, revealed).contains("kept"));
+    }
+}

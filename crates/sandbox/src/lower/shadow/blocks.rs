@@ -1,0 +1,49 @@
+//! Gives each heap block a tag as the allocator returns it, and keeps the machine's list of such blocks.
+
+use super::{Shadow, UNTAGGED};
+use crate::state::tags::{BLOCK_BASE, BLOCK_BITS, BLOCK_SHIFT};
+use ir::link::Link;
+use ir::*;
+
+impl Shadow<'_> {
+    /// The ops that push the top operand, which is an address, as an `i64`.
+    fn peek_address(&mut self, out: &mut Body) -> Vec<Op> {
+        let ty = self.module.memories[Link::MEMORY].index_ty();
+        let mut ops = self.peek(out, [ty.into()]).to_vec();
+        ops.extend((ty == Ty::I32).then_some(Op::Unary(ty, UnOp::ExtendU)));
+        ops
+    }
+
+    /// Comes after a call that returns a block. A result that is not past the objects keeps the tag that it has.
+    pub fn tag_allocated(&mut self, out: &mut Body, allocated: FuncId) {
+        let (address, old_tag) = (self.peek_address(out), self.pop().tag.unwrap_or(UNTAGGED));
+        let constant = |value: u64| Op::Const(Ty::I64, value as i64);
+        let operator = |operator| Op::Binary(Ty::I64, operator);
+        out.code.extend(address.iter().copied().chain([Op::Call(allocated)]));
+        let mut tag = vec![constant(BLOCK_BASE.into())];
+        for place in 0..4 {
+            tag.extend(&address);
+            tag.extend([constant((4 * place + BLOCK_SHIFT).into()), operator(BinOp::ShrU), constant(15)]);
+            tag.extend([operator(BinOp::And), constant((8 * place).into()), operator(BinOp::Shl), operator(BinOp::Or)]);
+        }
+        tag.push(old_tag);
+        tag.extend(&address);
+        tag.extend([constant(self.extras.statics.1), operator(BinOp::GeU), Op::Select(None)]);
+        self.compute(out, &tag);
+    }
+
+    /// Comes before a call that frees the top operand.
+    pub fn note_freed(&mut self, out: &mut Body, freed: FuncId) {
+        let address = self.peek_address(out);
+        out.code.extend(address.into_iter().chain([Op::Call(freed)]));
+        // What the allocator computes from a block's address is no pointer of the program's.
+        let tag = self.pop().tag.unwrap_or(UNTAGGED);
+        self.compute(out, &[&[UNTAGGED, tag][..], &is_block(tag), &[Op::Select(None)]].concat());
+    }
+}
+
+/// The ops that tell whether this is the whole tag of a block.
+pub(super) fn is_block(tag: Op) -> [Op; 5] {
+    let (bits, value) = (Op::Const(Ty::I64, BLOCK_BITS.0.into()), Op::Const(Ty::I64, BLOCK_BITS.1.into()));
+    [tag, bits, Op::Binary(Ty::I64, BinOp::And), value, Op::Binary(Ty::I64, BinOp::Eq)]
+}

@@ -1,0 +1,293 @@
+//! Finds the places at which a function without parameters can be divided into parts that share only static state.
+//!
+//! Every run that returns passes a seam exactly once. The operand stack is empty there, each live local holds a
+//! constant or an address in the frame, and the frame holds nothing that is still needed.
+//!
+//! The code shows all of that but the last. The frame is taken to be dead while it has not been used, and where C++
+//! says so: at the registration of the destructor that ends the initializer of a variable at namespace scope.
+
+use analysis::body::live_locals::{Backward, Landing, walk_backward};
+use ir::link::{Link, SymbolKind};
+use ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use toolchains::entries::{
+    REGISTER_DESTRUCTOR, is_constructed_midway, is_finalizer, is_initializer, is_kept_temporary,
+};
+
+const MAX_SEAMS: usize = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Known {
+    /// An [`Op::Const`] or an [`Op::Address`].
+    Constant(Op),
+    /// This far from where the stack pointer was on entry.
+    Stack(i64),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Seam {
+    pub at: usize,
+    /// The blocks that are open, outermost first. Any that has been branched to leads to a [dead end](dead_ends).
+    pub open: Vec<Label>,
+    pub stack_pointer: i64,
+    /// The live ones.
+    pub locals: Vec<(Local, Known)>,
+    ends_initializer: bool,
+}
+
+/// For each block after which the code runs straight into `unreachable`, as after a throw, the position of that.
+pub(super) fn dead_ends(body: &Body) -> FxHashMap<Label, std::ops::RangeInclusive<usize>> {
+    let mut ends = FxHashMap::default();
+    for (at, &op) in body.code.iter().enumerate() {
+        if let Op::End(label) = op
+            && let Some(length) = body.code[at + 1..].iter().position(|op| op.is_control())
+            && body.code[at + 1 + length] == Op::Unreachable
+        {
+            ends.insert(label, at + 1..=at + 1 + length);
+        }
+    }
+    ends
+}
+
+/// In order. The first is the start of the function.
+pub(super) fn find(module: &Module, link: &Link, func: FuncId) -> Vec<Seam> {
+    let body = &module.bodies[func];
+    let mut walk = Walk {
+        module,
+        link,
+        body,
+        is_initializer: link.functions.iter().any(|(name, named)| *named == func && is_initializer(name))
+            && !named_objects(module, link, func).any(is_kept_temporary),
+        register: link.function(REGISTER_DESTRUCTOR),
+        locals: FxHashMap::default(),
+        operands: Vec::new(),
+        open: Vec::new(),
+        is_skippable: vec![false; body.scopes.len()],
+        detours: 0,
+        stack_pointer: 0,
+        is_frame_live: false,
+        has_called: false,
+        statement: None,
+        seams: vec![Seam::default()],
+    };
+    walk.run();
+    with_live_locals(body, walk.seams)
+}
+
+fn named_objects<'a>(module: &'a Module, link: &'a Link, func: FuncId) -> impl Iterator<Item = &'a str> {
+    let symbols = module.bodies[func].code.iter().filter_map(|&op| module.symbol_of(op)).map(|id| &link.symbols[id]);
+    symbols.filter(|symbol| symbol.object().is_some_and(|object| !object.is_read_only)).map(|symbol| &*symbol.name)
+}
+
+struct Walk<'a> {
+    module: &'a Module,
+    link: &'a Link,
+    body: &'a Body,
+    is_initializer: bool,
+    register: Option<FuncId>,
+    locals: FxHashMap<Local, Known>,
+    operands: Vec<Option<Known>>,
+    /// Each with the height of the stack outside it.
+    open: Vec<(Label, usize)>,
+    /// Marks the open scopes in which the code from here on may not run exactly once.
+    is_skippable: Vec<bool>,
+    /// How many those are.
+    detours: usize,
+    stack_pointer: i64,
+    is_frame_live: bool,
+    /// Since the last seam.
+    has_called: bool,
+    /// Where the operand stack was last empty, if only constants have been pushed since.
+    statement: Option<usize>,
+    seams: Vec<Seam>,
+}
+
+impl Walk<'_> {
+    /// It ends early at anything that would make later seams wrong.
+    fn run(&mut self) -> Option<()> {
+        let dead_ends = dead_ends(self.body);
+        for (at, &op) in self.body.code.iter().enumerate() {
+            if self.detours == 0 && self.operands.is_empty() {
+                self.statement = Some(at);
+                if self.has_called && !self.is_frame_live {
+                    self.add_seam(at, false);
+                }
+            }
+            self.step(op)?;
+            let mut leaves = op == Op::Return || op.is_tail_call();
+            let mut targets = Vec::new();
+            self.body.for_each_target(op, |label| targets.push(label));
+            for label in targets.into_iter().filter(|label| !dead_ends.contains_key(label)) {
+                leaves |= label == Label::FUNCTION;
+                self.begin_detour(label);
+            }
+            // Past a terminator that every run comes to, only dead ends are left.
+            if leaves || self.seams.len() >= MAX_SEAMS || (op.is_terminator() && self.detours == 0) {
+                return None;
+            }
+        }
+        Some(())
+    }
+
+    fn begin_detour(&mut self, label: Label) {
+        self.detours += usize::from(!std::mem::replace(&mut self.is_skippable[label], true));
+    }
+
+    fn add_seam(&mut self, at: usize, ends_initializer: bool) {
+        let open = self.open.iter().map(|&(label, _)| label).collect();
+        let locals = self.locals.iter().map(|(&local, &known)| (local, known)).collect();
+        self.seams.push(Seam { at, open, stack_pointer: self.stack_pointer, locals, ends_initializer });
+        self.has_called = false;
+    }
+
+    fn step(&mut self, op: Op) -> Option<()> {
+        let (pops, pushes) = self.module.arity(self.body, op);
+        let floor = self.open.last().filter(|_| op.ends_arm()).map(|&(_, height)| height);
+        let operands = self.operands.split_off(floor.unwrap_or(self.operands.len().saturating_sub(pops)));
+        let is_stack_pointer = |global| self.link.stack_pointer == Some(global);
+        let is_certain = self.detours == 0;
+        let result = match (op, &operands[..]) {
+            (Op::Const(..) | Op::Address(..), _) => Some(Known::Constant(op)),
+            (Op::LocalGet(local), _) => self.locals.get(&local).copied(),
+            (Op::GlobalGet(global), _) if is_stack_pointer(global) => Some(Known::Stack(self.stack_pointer)),
+            (Op::GlobalSet(global), &[value]) if is_stack_pointer(global) => {
+                let Some(Known::Stack(offset)) = value else { return None };
+                // A handler puts the pointer back.
+                (is_certain || offset == self.stack_pointer).then_some(())?;
+                self.stack_pointer = offset;
+                None
+            }
+            (Op::LocalSet(local) | Op::LocalTee(local), &[value]) => {
+                let old = match value.filter(|_| is_certain) {
+                    Some(value) => self.locals.insert(local, value),
+                    None => self.locals.remove(&local),
+                };
+                // A loop may have read the local already, and have taken it for what it was on the way in.
+                let forgets_address = |known| !is_certain && matches!(known, Some(Known::Stack(_)));
+                self.is_frame_live |= forgets_address(value) || forgets_address(old);
+                value
+            }
+            (
+                Op::Binary(_, operator @ (BinOp::Add | BinOp::Sub)),
+                &[Some(Known::Stack(base)), Some(Known::Constant(Op::Const(_, bits)))],
+            ) => Some(Known::Stack(if operator == BinOp::Add {
+                base.wrapping_add(bits)
+            } else {
+                base.wrapping_sub(bits)
+            })),
+            _ => {
+                self.is_frame_live |= operands.iter().any(|operand| matches!(operand, Some(Known::Stack(_))));
+                if let Some(at) = self.statement.filter(|_| self.ends_initializer(op, &operands)) {
+                    self.is_frame_live = false;
+                    self.seams.pop_if(|last| last.at == at && at > 0);
+                    if at > 0 {
+                        self.add_seam(at, true);
+                    }
+                }
+                self.has_called |= op.is_call();
+                None
+            }
+        };
+        self.statement.take_if(|_| !matches!(op, Op::Const(..) | Op::Address(..) | Op::LocalGet(_)));
+        if let Some(label) = op.opens() {
+            self.open.push((label, self.operands.len()));
+            if op != Op::Block(label) || self.body.scopes[label] != Scope::VOID {
+                self.begin_detour(label);
+            }
+        } else if let Some(label) = op.closes() {
+            self.open.pop();
+            self.detours -= usize::from(self.is_skippable[label]);
+        }
+        self.operands.extend(std::iter::repeat_n(result, pushes));
+        Some(())
+    }
+
+    /// Whether `op` registers the destructor of a variable at namespace scope, whose temporaries are gone by then.
+    fn ends_initializer(&self, op: Op, operands: &[Option<Known>]) -> bool {
+        let [Some(Known::Constant(Op::Address(.., destructor))), Some(Known::Constant(_)), Some(Known::Constant(_))] =
+            *operands
+        else {
+            return false;
+        };
+        let destructor = &self.link.symbols[destructor];
+        let is_registration = self.is_initializer && self.register.is_some_and(|register| op == Op::Call(register));
+        let SymbolKind::Slot(slot) = destructor.kind else { return false };
+        let Some(func) = self.func_in(slot).filter(|_| is_registration && is_finalizer(&destructor.name)) else {
+            return false;
+        };
+        let mut destroyed = named_objects(self.module, self.link, func).peekable();
+        destroyed.peek().is_some() && !destroyed.any(is_constructed_midway)
+    }
+
+    fn func_in(&self, slot: u64) -> Option<FuncId> {
+        self.module.elems.iter().find_map(|(_, elem)| {
+            let index = slot.checked_sub(self.module.elem_extent(elem)?.start)?;
+            if let ConstExpr::Func(func) = *elem.items.get(index as usize)? { Some(func) } else { None }
+        })
+    }
+}
+
+/// Keeps the seams at which every live local is known, and only those locals.
+fn with_live_locals(body: &Body, mut seams: Vec<Seam>) -> Vec<Seam> {
+    let mut probed = body.clone();
+    let probe = probed.add_local(ValType::I32);
+    let mut places = seams.iter().map(|seam| seam.at).peekable();
+    let with_probes =
+        |(at, &op): (usize, &Op)| places.next_if_eq(&at).map(|_| Op::LocalGet(probe)).into_iter().chain([op]);
+    probed.code = body.code.iter().enumerate().flat_map(with_probes).collect();
+    let mut liveness =
+        LiveLocals { probe, live: FxHashSet::default(), landings: FxHashMap::default(), found: Vec::new() };
+    walk_backward(&probed, &mut liveness);
+    // An unknown local may be a way into the frame, whose uses then go unseen until the next initializer ends.
+    let mut is_frame_unseen = false;
+    seams.retain_mut(|seam| {
+        let live = liveness.found.pop().unwrap_or_default();
+        seam.locals.retain(|(local, _)| live.contains(local));
+        seam.locals.sort_unstable_by_key(|&(local, _)| local);
+        let is_known = seam.at == 0 || seam.locals.len() == live.len();
+        if seam.ends_initializer {
+            is_frame_unseen = !is_known;
+        }
+        is_known && !is_frame_unseen
+    });
+    seams
+}
+
+/// No seam is in a loop, so one sweep finds what is live at each.
+struct LiveLocals {
+    probe: Local,
+    live: FxHashSet<Local>,
+    landings: FxHashMap<usize, FxHashSet<Local>>,
+    /// At each probe, last first.
+    found: Vec<FxHashSet<Local>>,
+}
+
+impl Backward for LiveLocals {
+    fn read(&mut self, _: usize, local: Local) {
+        if local == self.probe {
+            self.found.push(self.live.clone());
+        } else {
+            self.live.insert(local);
+        }
+    }
+
+    fn write(&mut self, _: usize, local: Local) {
+        self.live.remove(&local);
+    }
+
+    fn clear(&mut self) {
+        self.live.clear();
+    }
+
+    fn join(&mut self, landing: Landing) {
+        self.live.extend(self.landings.get(&landing.0).into_iter().flatten());
+    }
+
+    fn arrive(&mut self, landing: Landing) {
+        self.landings.entry(landing.0).or_default().extend(&self.live);
+    }
+
+    fn leave(&mut self, landing: Landing) {
+        self.landings.remove(&landing.0);
+    }
+}
