@@ -119,9 +119,5 @@ pub fn is_finalizer(func_name: &str) -> bool {
 /// Whether this C++ object is constructed in the middle of another's initializer: a local static, its guard, or a
 /// temporary that a reference keeps alive.
 pub fn is_constructed_midway(object_name: &str) -> bool {
-    object_name.starts_with("_ZZ") || object_name.starts_with("_ZGV") || is_kept_temporary(object_name)
-}
-
-pub fn is_kept_temporary(object_name: &str) -> bool {
-    object_name.starts_with("_ZGR")
+    ["_ZZ", "_ZGV", "_ZGR"].iter().any(|prefix| object_name.starts_with(prefix))
 }

@@ -33,7 +33,7 @@ impl<'a> Plan<'a> {
                 (knowledge, recorded)
             }
             Err(cause) => (
-                Knowledge::of_code(module),
+                Knowledge { shared: None, ..Knowledge::of_code(module) },
                 (Recording { halt: Some(Halt::before(0, cause)), ..Recording::default() }, None),
             ),
         };

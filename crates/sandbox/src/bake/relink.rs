@@ -1,7 +1,7 @@
 //! Brings the link facts up to the moment that is baked.
 
 use super::blocks::Blocks;
-use crate::run::recording::{Event, Moment};
+use crate::run::recording::{Event, Frame, Moment};
 use crate::state::State;
 use crate::state::pages::Pages;
 use crate::state::provenance::Provenance;
@@ -9,6 +9,8 @@ use crate::state::tags::{Decoder, fragments, is_of_block};
 use analysis::liveness::Liveness;
 use ir::link::{Link, Pin, Pointer, Ranges};
 use ir::*;
+use std::sync::Arc;
+use toolchains::cxx;
 
 use std::ops::Range;
 use toolchains::allocator::{Allocator, Heap};
@@ -91,6 +93,16 @@ pub(crate) fn update(module: &mut Module, initial: &State, state: &State, heap: 
     link.pointers = pointers;
     written.into_iter().for_each(|object| link.set_read_only(object, false));
     pinned.for_each(|symbol| link.pin(symbol, Pin::StartUp));
+}
+
+/// A local of a residual may hold the number of one of libc++'s facets, which no longer shows whose it is.
+pub(super) fn pin_facets_in_use(module: &mut Module, frames: &[Arc<Frame>]) {
+    let Some(link) = &module.link else { return };
+    if frames.iter().any(|frame| cxx::may_hold_facet_number(module, link, frame.func)) {
+        for symbol in module.link.iter_mut().flat_map(|link| &mut link.symbols).filter(|it| cxx::is_facet_id(it)) {
+            symbol.pin.get_or_insert(Pin::StartUp);
+        }
+    }
 }
 
 /// Without provenance, any address that start-up could take may be anywhere, and any such object may be written.

@@ -77,6 +77,7 @@ impl Timeline<'_> {
             let scrubbed = scrub(module, initial, &mut state, leave_stack_free(module, frames));
             let relinked = State { globals: moments[last].state.globals.clone(), ..state.clone() };
             relink::update(module, initial, &relinked, scrubbed.heap.as_ref(), Held::by(moments));
+            relink::pin_facets_in_use(module, frames);
         }
         snapshot::write(module, initial, &state, self.options.segment_limit());
         let mut code = Code::default();

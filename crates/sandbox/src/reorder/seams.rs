@@ -7,12 +7,10 @@
 //! says so: at the registration of the destructor that ends the initializer of a variable at namespace scope.
 
 use analysis::body::live_locals::{Backward, Landing, walk_backward};
-use ir::link::{Link, SymbolKind};
+use ir::link::Link;
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use toolchains::entries::{
-    REGISTER_DESTRUCTOR, is_constructed_midway, is_finalizer, is_initializer, is_kept_temporary,
-};
+use toolchains::entries::{REGISTER_DESTRUCTOR, is_constructed_midway, is_finalizer, is_initializer};
 
 const MAX_SEAMS: usize = 256;
 
@@ -56,8 +54,7 @@ pub(super) fn find(module: &Module, link: &Link, func: FuncId) -> Vec<Seam> {
         module,
         link,
         body,
-        is_initializer: link.functions.iter().any(|(name, named)| *named == func && is_initializer(name))
-            && !named_objects(module, link, func).any(is_kept_temporary),
+        is_initializer: link.functions.iter().any(|(name, named)| *named == func && is_initializer(name)),
         register: link.function(REGISTER_DESTRUCTOR),
         locals: FxHashMap::default(),
         operands: Vec::new(),
@@ -68,15 +65,11 @@ pub(super) fn find(module: &Module, link: &Link, func: FuncId) -> Vec<Seam> {
         is_frame_live: false,
         has_called: false,
         statement: None,
+        variables: Vec::new(),
         seams: vec![Seam::default()],
     };
     walk.run();
     with_live_locals(body, walk.seams)
-}
-
-fn named_objects<'a>(module: &'a Module, link: &'a Link, func: FuncId) -> impl Iterator<Item = &'a str> {
-    let symbols = module.bodies[func].code.iter().filter_map(|&op| module.symbol_of(op)).map(|id| &link.symbols[id]);
-    symbols.filter(|symbol| symbol.object().is_some_and(|object| !object.is_read_only)).map(|symbol| &*symbol.name)
 }
 
 struct Walk<'a> {
@@ -99,6 +92,8 @@ struct Walk<'a> {
     has_called: bool,
     /// Where the operand stack was last empty, if only constants have been pushed since.
     statement: Option<usize>,
+    /// The names of the writable objects that the code has named since a destructor was last registered.
+    variables: Vec<&'a str>,
     seams: Vec<Seam>,
 }
 
@@ -146,6 +141,9 @@ impl Walk<'_> {
         let operands = self.operands.split_off(floor.unwrap_or(self.operands.len().saturating_sub(pops)));
         let is_stack_pointer = |global| self.link.stack_pointer == Some(global);
         let is_certain = self.detours == 0;
+        let symbol = self.module.symbol_of(op).map(|id| &self.link.symbols[id]);
+        let variable = symbol.filter(|symbol| symbol.object().is_some_and(|object| !object.is_read_only));
+        self.variables.extend(variable.map(|symbol| &*symbol.name));
         let result = match (op, &operands[..]) {
             (Op::Const(..) | Op::Address(..), _) => Some(Known::Constant(op)),
             (Op::LocalGet(local), _) => self.locals.get(&local).copied(),
@@ -184,6 +182,9 @@ impl Walk<'_> {
                         self.add_seam(at, true);
                     }
                 }
+                if is_certain && self.register.is_some_and(|register| op == Op::Call(register)) {
+                    self.variables.clear();
+                }
                 self.has_called |= op.is_call();
                 None
             }
@@ -209,21 +210,11 @@ impl Walk<'_> {
         else {
             return false;
         };
-        let destructor = &self.link.symbols[destructor];
-        let is_registration = self.is_initializer && self.register.is_some_and(|register| op == Op::Call(register));
-        let SymbolKind::Slot(slot) = destructor.kind else { return false };
-        let Some(func) = self.func_in(slot).filter(|_| is_registration && is_finalizer(&destructor.name)) else {
-            return false;
-        };
-        let mut destroyed = named_objects(self.module, self.link, func).peekable();
-        destroyed.peek().is_some() && !destroyed.any(is_constructed_midway)
-    }
-
-    fn func_in(&self, slot: u64) -> Option<FuncId> {
-        self.module.elems.iter().find_map(|(_, elem)| {
-            let index = slot.checked_sub(self.module.elem_extent(elem)?.start)?;
-            if let ConstExpr::Func(func) = *elem.items.get(index as usize)? { Some(func) } else { None }
-        })
+        self.is_initializer
+            && self.register.is_some_and(|register| op == Op::Call(register))
+            && is_finalizer(&self.link.symbols[destructor].name)
+            && !self.variables.is_empty()
+            && !self.variables.iter().any(|name| is_constructed_midway(name))
     }
 }
 

@@ -90,7 +90,7 @@ fn work_stays_behind_whatever_it_depends_on() {
 #[test]
 fn work_stays_behind_whatever_would_see_it() {
     let work = work_on("(i32.const 1)");
-    assert!(!moves("", "(i32.store (i32.const 1028) (i32.load (i32.const 1032)))", &work));
+    assert!(!moves("", "(i32.store (i32.const 1028) (i32.add (call $ask) (i32.load (i32.const 1032))))", &work));
     assert!(!moves("", "(i32.store (i32.const 1028) (call $ask_host))", &work));
 }
 
@@ -142,7 +142,7 @@ fn destructors_are_registered_in_their_order_and_end_the_use_of_the_frame() {
     let register =
         |digit: u32| format!("(drop (call $__cxa_atexit (i32.const 100) (i32.const {digit}) (i32.const 0)))");
     let later = |second: &str| {
-        let first = "(i32.store (local.get $frame) (call $ask))";
+        let first = "(i32.store (local.get $frame) (call $ask)) (i32.store (i32.const 1040) (i32.const 1))";
         in_frame(&format!(
             "{first} {} {second} {} {}",
             register(2),
