@@ -1,5 +1,6 @@
 //! What keeps what alive in one core module, as the optimizer's liveness analysis finds it.
 
+use crate::names;
 use analysis::liveness::{Liveness, Node as Live, Reason};
 use ir::link::{Link, Object, SymbolKind};
 use ir::{Item, Module};
@@ -84,9 +85,9 @@ fn items(module: &Module) -> impl Iterator<Item = (Live, Place, String)> {
             Item::Global(id) => (Place::Other, format!("global[{}]", id.0)),
             Item::Type(_) | Item::Tag(_) => return None,
         };
-        let imported = module.import(item).map(|import| format!("import {}.{}", import.module, import.name));
-        let named = || module.names.get(&item).or(other_names.get(&item).copied()).cloned();
-        Some((item.into(), place, imported.or_else(named).unwrap_or(fallback)))
+        let name = module.names.get(&item).or(other_names.get(&item).copied());
+        let imported = module.import(item).map(|import| names::of_import(&import.module, &import.name, name));
+        Some((item.into(), place, imported.or(name.cloned()).unwrap_or(fallback)))
     })
 }
 

@@ -22,6 +22,20 @@ fn without_hashes(name: &str, opener: &str, closer: &str) -> String {
     kept
 }
 
+/// An import's label. It has the function's own name too if that says more, as once Emscripten has minified the import.
+pub(crate) fn of_import(module: &str, field: &str, name: Option<&String>) -> String {
+    const LONGEST_MINIFIED: usize = 2;
+    let label = format!("import {module}.{field}");
+    match name {
+        // A symbol map holds labels.
+        Some(name) if name.starts_with(&label) => name.clone(),
+        Some(name) if field.len() <= LONGEST_MINIFIED || !name.contains(field) => {
+            format!("{label} ({})", readable(name.trim_start_matches("import ")))
+        }
+        _ => label,
+    }
+}
+
 /// Marks a function that only a symbol map still knows.
 pub(crate) const FORMER: &str = " (inlined or merged)";
 

@@ -81,6 +81,18 @@ fn why_prefers_a_call_to_a_guess_and_says_which_it_gives() {
 }
 
 #[test]
+fn a_minified_import_is_found_by_its_own_name() {
+    let folder = Folder::new();
+    folder.write(
+        "in.wat",
+        r#"(module (import "a" "e" (func $fd_write)) (func $main (export "f") call $fd_write call $fd_write))"#,
+    );
+    folder.ok("in.wat -o out.wasm --symbol-map");
+    let reasons = folder.ok("why out.wasm fd_write --json").json();
+    assert_eq!(chains(&reasons), ["export f > main > import a.e (fd_write)"]);
+}
+
+#[test]
 fn diff_shows_the_change_and_not_what_was_renumbered() {
     let folder = Folder::new();
     let module = |number: u32, [edited, outlined, shifted]: [usize; 3]| {

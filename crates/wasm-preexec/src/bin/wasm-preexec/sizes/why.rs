@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use wasm_preexec::size::{Entry, is_guess};
 
 const GUESS_ADVICE: &str = "A step through the table is a guess: any indirect call counts as reaching every function in it. \
-    Relocations say who takes a function's address. Keep them, and optimize with --symbol-map.";
+    For true chains, optimize with --symbol-map and relocations, which `build` and --linked provide.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
