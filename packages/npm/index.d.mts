@@ -23,6 +23,8 @@ export type Metric = "raw" | "gzip" | "brotli";
 export interface OptimizeOptions {
   /** As in `-Oz`, which is the default. */
   level?: 0 | 1 | 2 | 3 | 4 | "s" | "z";
+  /** The size to make smallest. The default is `brotli`. */
+  metric?: Metric;
   /** Keep names and debug information. */
   debugInfo?: boolean;
   /** Keep the names aside, for `size`, `why`, `diff` and `check`. */
@@ -40,9 +42,15 @@ export interface Optimized {
   symbolMap?: string;
 }
 
+export interface Size {
+  raw: number;
+  gzip: number;
+}
+
 export interface Report {
-  before: { raw: number; gzip: number };
-  after: { raw: number; gzip: number };
+  /** `stripped` leaves out names, debug information and relocations. */
+  before: Size & { stripped: Size };
+  after: Size & { stripped: Size };
   sections: Change[];
   preexec: {
     entries: {
@@ -50,7 +58,7 @@ export interface Report {
       baked: "whole" | "part" | "nothing";
       instructions: number;
       replayed_calls: number;
-      stop: { reason: string; call_chain: string[]; remedy: string | null } | null;
+      stop: { reason: string; call_chain: string[]; remedy: string } | null;
     }[];
     /** Each outside value that the output may hold. */
     frozen: { import: string; what: string }[];
@@ -73,7 +81,7 @@ export interface Item extends Group {
 
 export interface Sizes {
   file: string;
-  size: { raw: number; gzip: number; brotli?: number };
+  size: Size & { brotli?: number };
   unreachable: number;
   sections: { name: string; own: number }[];
   groups: Group[];
@@ -103,8 +111,8 @@ export interface Changes {
 }
 
 export interface Difference extends Changes {
-  before: { raw: number; gzip: number };
-  after: { raw: number; gzip: number };
+  before: Size;
+  after: Size;
 }
 
 /** A limit is a number of bytes, or a text such as `"300 kB"`. Growth may also be relative, such as `"1%"`. */
