@@ -83,3 +83,22 @@ pub(super) fn divide<'a>(section: &'a str, bytes: &[u8], mut members: Vec<Member
 fn is_string(bytes: &[u8]) -> bool {
     std::ffi::CStr::from_bytes_with_nul(bytes).is_ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn groups(bytes: &[u8], members: [(&'static str, Range<u64>); 2]) -> Vec<(&'static str, Range<u64>)> {
+        let members = members.map(|(name, extent)| Member { position: 0, name, extent, is_retained: false });
+        divide(".rodata", bytes, members.into()).into_iter().map(|group| (group.name, group.extent)).collect()
+    }
+
+    #[test]
+    fn symbols_that_overlap_are_one_object_unless_they_are_strings() {
+        let strings = [(".L.str", 0..4), (".L.str.1", 2..4)];
+        assert_eq!(groups(b"abc\0", strings.clone()), strings);
+        assert_eq!(groups(b"a\0c\0", strings), [(".L.str", 0..4)]);
+        assert_eq!(groups(b"abc\0", [("text", 0..4), ("alias", 2..4)]), [("text", 0..4)]);
+        assert_eq!(groups(b"abcd", [("_ZTV1A", 0..3), ("_ZTV1B", 2..4)]), [(".rodata", 0..4)]);
+    }
+}

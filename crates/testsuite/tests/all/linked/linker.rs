@@ -1,7 +1,8 @@
 //! Gives a text module the sections that `wasm-ld --emit-relocs` would, so that these tests need no compiler.
 //!
 //! Each data segment is one object, named `$SECTION.SYMBOL`. An `i32.const` or an aligned word of data is an address
-//! if it lies in an object, and a function pointer if it is a slot of the one element segment.
+//! if it lies in an object, and a function pointer if it is a slot of the one element segment. A global named
+//! `$marker.SYMBOL` gives the address of one of the linker's own symbols.
 
 use ir::{ConstExpr, Id, Item, Module};
 use wasm_encoder::{CustomSection, Encode, RawSection};
@@ -10,7 +11,7 @@ use wasmparser::{Operator, Parser, Payload, RelocationType as Kind};
 const CODE: u8 = 10;
 const DATA: u8 = 11;
 
-/// The symbols are the functions, then the objects, then the stack pointer.
+/// The symbols are the functions, then the objects, the markers and the stack pointer.
 struct Linker<'a> {
     module: &'a Module,
     entries: Vec<Vec<u8>>,
@@ -29,12 +30,21 @@ impl Linker<'_> {
             ConstExpr::Func(func) if slot == value => Some((kinds[1], func.index(), None)),
             _ => None,
         });
-        let Some((kind, symbol, addend)) = object.or(slot) else { return false };
+        let marker = self.markers().position(|(_, address)| address == value);
+        let marker = marker.map(|index| (kinds[0], module.funcs.id_limit() + module.datas.id_limit() + index, Some(0)));
+        let Some((kind, symbol, addend)) = marker.or(object).or(slot) else { return false };
         let mut entry = vec![kind as u8];
         [offset, symbol].iter().for_each(|number| number.encode(&mut entry));
         addend.iter().for_each(|addend| addend.encode(&mut entry));
         self.entries.push(entry);
         true
+    }
+
+    fn markers(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.module.globals.iter().filter_map(|(id, global)| {
+            let name = self.module.names.get(&Item::Global(id))?.strip_prefix("marker.")?;
+            Some((name, global.source.own()?.offset()?))
+        })
     }
 
     fn section(&mut self, name: &'static str, target: u8) -> CustomSection<'static> {
@@ -78,6 +88,10 @@ impl Linker<'_> {
             let mut segment = Vec::new();
             format!(".{section}").as_str().encode(&mut segment);
             segments.push([segment, vec![0, 0]].concat());
+        }
+        for (name, address) in self.markers() {
+            let definition = wasm_encoder::DataSymbolDefinition { index: 0, offset: address as u32, size: 0 };
+            symbols.data(wasmparser::SymbolFlags::ABSOLUTE.bits(), name, Some(definition));
         }
         symbols.global(0, 0, Some("__stack_pointer"));
         let mut data = vec![2];

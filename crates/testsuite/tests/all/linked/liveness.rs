@@ -77,3 +77,48 @@ fn a_target_that_cannot_be_traced_keeps_every_slot_of_its_type() {
         (call_indirect (param i32) (local.get $this) (i32.load offset=4 (local.get $this)))",
     );
 }
+
+#[test]
+fn a_call_is_virtual_only_if_the_vtable_came_from_its_object() {
+    // The record at 4000 holds the second function at the first one's offset, and 4008 points at the record.
+    virtual_call(
+        "first",
+        "(i32.store (i32.const 4000) (i32.load offset=4 (i32.load (local.get $this))))
+        (i32.store (i32.const 4008) (i32.const 4000))
+        (call $bump (i32.const 4012))
+        (call_indirect (param i32) (local.get $this) (i32.load (i32.load (i32.const 4008))))
+        (call_indirect (param i32) (local.get $this) (i32.load (i32.const 4000)))",
+    );
+}
+
+#[test]
+fn an_access_by_number_keeps_what_it_reaches() {
+    check(
+        r#"(data $data.word (i32.const 1024) "\07\00\00\00")
+        (func (export "check") (param i32) (call $show (i32.load offset=1024 (i32.const 0))))"#,
+    );
+}
+
+#[test]
+fn a_read_only_object_that_code_writes_is_not_constant() {
+    check(
+        r#"(data $rodata.word (i32.const 1024) "\07\00\00\00")
+        (func (export "check") (param i32) (call $show (i32.load (i32.const 1024))) (i32.store (i32.const 1024) (local.get 0)))"#,
+    );
+}
+
+/// Shows the words from one of the linker's markers on, the second of which no code names.
+fn walk_from(marker: &str, section: &str) {
+    check(&format!(
+        r#"(global $marker.{marker} i32 (i32.const 1020))
+        (data ${section}.word (i32.const 1024) "\07\00\00\00")
+        (func (export "check") (param i32)
+          (call $show (i32.load (i32.add (i32.const 1020) (i32.and (i32.shl (local.get 0) (i32.const 2)) (i32.const 4))))))"#
+    ));
+}
+
+#[test]
+fn a_marker_keeps_all_that_it_bounds() {
+    walk_from("__global_base", "data");
+    walk_from("__defined_on_the_command_line", "rodata");
+}

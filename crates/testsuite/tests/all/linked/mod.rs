@@ -3,6 +3,8 @@
 mod constants;
 mod linker;
 mod liveness;
+mod partial;
+mod points_to;
 mod reading;
 mod reordering;
 mod start_up;
@@ -21,6 +23,8 @@ fn linked(items: &str) -> Vec<u8> {
     ))
 }
 
+const TRAPPED: i32 = i32::MIN;
+
 /// What the module shows when the host calls `_initialize`, and then `check` three times.
 fn transcript(module: &[u8]) -> Vec<i32> {
     let engine = wasmi::Engine::default();
@@ -38,7 +42,9 @@ fn transcript(module: &[u8]) -> Vec<i32> {
         initialize.call(&mut store, ()).unwrap();
     }
     for round in 0..3 {
-        instance.get_typed_func::<i32, ()>(&store, "check").unwrap().call(&mut store, round).unwrap();
+        if instance.get_typed_func::<i32, ()>(&store, "check").unwrap().call(&mut store, round).is_err() {
+            store.data_mut().push(TRAPPED);
+        }
     }
     store.into_data()
 }
@@ -47,7 +53,7 @@ fn transcript(module: &[u8]) -> Vec<i32> {
 #[track_caller]
 fn optimized(input: &[u8]) -> Optimized {
     let expected = transcript(input);
-    assert!(!expected.is_empty());
+    assert!(expected.iter().any(|&shown| shown != TRAPPED));
     let steps = ["preexec", "see-through", "dce"].map(|step| step.parse().unwrap()).to_vec();
     let all_baked = Options { level: Level::Speed, debug_info: true, ..Options::default() };
     let [_, _, last] =

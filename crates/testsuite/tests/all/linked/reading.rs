@@ -54,3 +54,12 @@ fn no_damage_to_the_linkers_sections_is_an_internal_error() {
         assert!(!matches!(outcome, Err(Error::Internal { .. })), "byte {at} as {byte}: {:?}", outcome.err());
     }
 }
+
+#[test]
+fn a_number_that_equals_a_slot_is_no_sign_of_a_missing_relocation() {
+    let items = r#"(elem (i32.const 100) $target) (func $target)
+        (data $data.number (i32.const 1024) "\64\00\00\00")
+        (func (export "check") (param i32) (call $show (i32.const 100)) (call $show (i32.load (i32.const 1024))))"#;
+    let report = optimized(&replaced(linked(items), b"reloc.DATA", b"other")).report;
+    assert_eq!(report.memory.ignored_relocations, None);
+}
