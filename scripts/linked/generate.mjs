@@ -172,7 +172,7 @@ export class Program {
       () => "Size(as_real(at))",
       () => `${this.pick(["translated", "bit_by_bit", "printed"])}(at)`,
     ]);
-    return `[](Size at) { return ${type}(${back}); }(Size(${pointer}))`;
+    return `([](Size at) { return ${type}(${back}); })(Size(${pointer}))`;
   }
 
   /** @param {number} depth @returns {string} */

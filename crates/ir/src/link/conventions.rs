@@ -26,6 +26,7 @@ impl Marker<'_> {
 }
 
 pub(super) const STACK_POINTER: &str = "__stack_pointer";
+pub(super) const TLS_BASE: &str = "__tls_base";
 
 /// Before LLVM 18, the linker's own symbols are not flagged as absolute, and claim to be at the start of the data.
 pub(super) fn may_be_linkers(symbol: &str) -> bool {

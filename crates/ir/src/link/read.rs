@@ -53,7 +53,7 @@ pub(crate) fn attach(module: &mut Module, file: &[u8], sections: &Sections) -> R
     let in_data = relocations(custom("reloc.DATA"), file, &sections.data)?;
 
     let mut table = SymbolTable::read(linking, module, Grain::Objects)?;
-    if names_end_of_data(module, &table, &in_code, &in_data) {
+    if names_end_of_data(module, &table, &in_code, &in_data) || in_code.iter().any(|it| it.misses_its_thread_local(&table)) {
         table = SymbolTable::read(linking, module, Grain::Whole)?;
     }
     let changes = relocate::code(module, &mut table, file, &in_code)?;
@@ -66,7 +66,6 @@ pub(crate) fn attach(module: &mut Module, file: &[u8], sections: &Sections) -> R
 }
 
 fn names_end_of_data(module: &Module, table: &SymbolTable, in_code: &[Relocation], in_data: &[Relocation]) -> bool {
-    let is_bound = |relocation: &&Relocation| relocation.symbol_index().is_some_and(|index| table.is_data_bound(index));
     let functions = table.link.functions.iter();
     let harmless: Vec<_> =
         functions.filter(|(name, func)| conventions::measures_stack(name) && module.is_defined(*func)).collect();
@@ -77,7 +76,7 @@ fn names_end_of_data(module: &Module, table: &SymbolTable, in_code: &[Relocation
             origins.is_some_and(|(first, last)| (first as usize..last as usize).contains(&relocation.position))
         })
     };
-    in_data.iter().any(|it| is_bound(&it)) || !in_code.iter().filter(is_bound).all(is_harmless)
+    in_data.iter().any(|it| it.names_end_of_data(table)) || in_code.iter().any(|it| it.names_end_of_data(table) && !is_harmless(it))
 }
 
 /// The entries of a `reloc.*` section, in the order of the file.

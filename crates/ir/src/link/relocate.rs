@@ -29,8 +29,22 @@ impl Relocation {
         Ok(Relocation { entry, position: section.start + entry.offset as usize, value })
     }
 
+    pub fn names_end_of_data(&self, table: &SymbolTable) -> bool {
+        matches!(self.symbol_index().and_then(|index| table.peek(index)), Some(Entry::DataBound))
+    }
+
+    /// Without shared memory, some versions of wasm-ld count a thread-local's base twice, so that it lands elsewhere.
+    pub fn misses_its_thread_local(&self, table: &SymbolTable) -> bool {
+        match (self.entry.ty, table.peek(self.entry.index), table.fixed_tls_base) {
+            (Kind::MemoryAddrTlsSleb | Kind::MemoryAddrTlsSleb64, Some(Entry::Data(_, Some(address))), Some(base)) => {
+                !self.has_value(address.wrapping_add_signed(self.entry.addend).wrapping_sub(base))
+            }
+            _ => false,
+        }
+    }
+
     /// The position in the symbol table of what it names.
-    pub fn symbol_index(&self) -> Option<u32> {
+    fn symbol_index(&self) -> Option<u32> {
         (self.entry.ty != Kind::TypeIndexLeb).then_some(self.entry.index)
     }
 

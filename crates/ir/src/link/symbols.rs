@@ -24,6 +24,8 @@ pub(super) struct SymbolTable<'a> {
     slots: FxHashMap<u64, (FuncId, Option<SymbolId>)>,
     /// Whether a relocation names the symbol.
     mentioned: Vec<bool>,
+    /// What code adds the offset of a thread-local to, if that never changes.
+    pub fixed_tls_base: Option<u64>,
     /// Whether the data is divided into objects.
     grain: Grain,
 }
@@ -31,7 +33,7 @@ pub(super) struct SymbolTable<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Grain {
     Objects,
-    /// For a program that names an end of its data, as a conservative collector does.
+    /// For a program that names an end of its data, as a conservative collector does, or strays from its objects.
     Whole,
 }
 
@@ -53,7 +55,7 @@ impl<'a> SymbolTable<'a> {
         let heap = Symbol { name: "[heap and stack]".into(), kind: SymbolKind::Heap, pin: None };
         let link = Link { symbols: vec![heap], pointers: vec![], functions: vec![], stack_pointer: None, table: None };
         let entries = vec![Entry::Other; infos.len()];
-        let mut table = SymbolTable { link, entries, slots: FxHashMap::default(), mentioned: vec![true], grain };
+        let mut table = SymbolTable { link, entries, slots: FxHashMap::default(), mentioned: vec![true], fixed_tls_base: None, grain };
         table.read_slots(module)?;
         table.read_data(&infos, &sections, module)?;
         table.read_names(&infos, module)?;
@@ -94,6 +96,10 @@ impl<'a> SymbolTable<'a> {
                 SymbolInfo::Global { index, name: Some(conventions::STACK_POINTER), .. } => {
                     module.globals.get(GlobalId(index)).ok_or(Unusable::Stale("a symbol names a missing global"))?;
                     self.link.stack_pointer = Some(GlobalId(index));
+                }
+                SymbolInfo::Global { index, name: Some(conventions::TLS_BASE), .. } => {
+                    let global = module.globals.get(GlobalId(index)).filter(|global| !global.ty.mutable);
+                    self.fixed_tls_base = global.and_then(|global| global.source.own()?.offset());
                 }
                 _ => {}
             }
@@ -161,9 +167,9 @@ impl<'a> SymbolTable<'a> {
         self.add("[all data]", SymbolKind::Object(Object { extent, is_read_only: false }), Some(Pin::Retained))
     }
 
-    /// Whether the symbol at this position is an end of all static data.
-    pub fn is_data_bound(&self, index: u32) -> bool {
-        matches!(self.entries.get(index as usize), Some(Entry::DataBound))
+    /// Unlike [`SymbolTable::entry`], this does not count as a mention.
+    pub fn peek(&self, index: u32) -> Option<Entry<'a>> {
+        self.entries.get(index as usize).copied()
     }
 
     pub fn entry(&mut self, index: u32) -> Result<Entry<'a>, Unusable> {

@@ -52,10 +52,13 @@ fn a_field_that_nothing_reads_goes_with_its_stores() {
 
 #[test]
 fn a_write_through_a_disguised_address_is_seen() {
-    let data = r#"(data $data.flag (i32.const 1024) "\01\00\00\00") (data $data.other (i32.const 1040) "\00\00\00\00")"#;
+    let data =
+        r#"(data $data.flag (i32.const 1024) "\01\00\00\00") (data $data.other (i32.const 1040) "\00\00\00\00")"#;
     let in_frame = "(i32.store (local.get $frame) (i32.const 1024))";
-    let byte = |at| format!("(i32.store8 offset={} (local.get $frame) (i32.load8_u offset={at} (local.get $frame)))", at + 8);
-    let copied_bytewise = format!("{in_frame} {} (i32.load offset=8 (local.get $frame))", String::from_iter((0..4).map(byte)));
+    let byte =
+        |at| format!("(i32.store8 offset={} (local.get $frame) (i32.load8_u offset={at} (local.get $frame)))", at + 8);
+    let copied_bytewise =
+        format!("{in_frame} {} (i32.load offset=8 (local.get $frame))", String::from_iter((0..4).map(byte)));
     for address in [
         "(i32.add (i32.const 1040) (i32.add (i32.sub (i32.const 1024) (i32.const 1040)) (local.get $zero)))",
         "(i32.xor (i32.const 1024) (local.get $zero))",
