@@ -1,7 +1,7 @@
 //! The bytes of memory that keep their initial values.
 
-use ir::link::{Link, Ranges};
-use ir::{Access, Image, MemArg, Module, Op, Ty};
+use ir::link::{Link, Ranges, copied_segments};
+use ir::{Access, DataId, Image, MemArg, Module, Op, Run, Ty};
 use std::ops::Range;
 
 pub struct ReadOnly<'a> {
@@ -50,8 +50,15 @@ pub fn is_short(constant: Op) -> bool {
     !matches!(constant, Op::Const(Ty::I64, bits) if bits.unsigned_abs() >= 1 << 41)
 }
 
-/// The link facts and the memory that they describe.
+/// The link facts and the memory that they describe, with what the start function copies there.
 pub fn linked_image(module: &Module) -> Option<(&Link, Image)> {
     let link = module.link.as_ref().filter(|_| module.memories.get(Link::MEMORY).is_some())?;
-    Some((link, Image::of(module, Link::MEMORY)?))
+    let mut image = Image::of(module, Link::MEMORY)?;
+    if image.runs.is_empty() {
+        let run = |(data, address): (DataId, u64)| Run { address, bytes: module.datas[data].bytes.clone() };
+        image.runs = copied_segments(module).into_iter().map(run).collect();
+        image.runs.sort_by_key(|run| run.address);
+        image.runs.is_sorted_by(|a, b| a.extent().end <= b.address).then_some(())?;
+    }
+    Some((link, image))
 }

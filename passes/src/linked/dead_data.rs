@@ -3,21 +3,21 @@
 use crate::settings::Settings;
 use analysis::cost;
 use analysis::liveness::Liveness;
-use analysis::read_only::linked_image;
-use ir::link::{Link, Ranges};
+use ir::link::{Link, Ranges, copied_segments};
 use ir::{Image, Module, Run};
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
-    let Some((link, image)) = linked_image(module) else { return false };
+    let Some(link) = module.link.as_ref().filter(|_| module.memories.get(Link::MEMORY).is_some()) else { return false };
     let liveness = Liveness::of(module);
     let mut dead = Ranges::from_iter(liveness.extents(link)).complement();
     let dead_slots = link.pointers.iter().filter(|slot| liveness.dead_virtual_slots().contains(&slot.address));
     dead.extend(dead_slots.map(|slot| slot.extent()));
-    remove(module, image, &dead)
+    remove(module, &dead)
 }
 
 /// Takes these bytes out of the memory, and the pointers in them out of the link facts. Returns whether any was there.
-pub(super) fn remove(module: &mut Module, old: Image, dead: &Ranges) -> bool {
+pub(super) fn remove(module: &mut Module, dead: &Ranges) -> bool {
+    let Some(old) = Image::of(module, Link::MEMORY) else { return false };
     if let Some(link) = &mut module.link {
         link.pointers.retain(|pointer| !dead.covers(&pointer.extent()));
     }
@@ -25,6 +25,19 @@ pub(super) fn remove(module: &mut Module, old: Image, dead: &Ranges) -> bool {
     let changed = new != old;
     if changed {
         new.install(module, Link::MEMORY);
+    }
+    clear_copied(module, dead) || changed
+}
+
+fn clear_copied(module: &mut Module, dead: &Ranges) -> bool {
+    let mut changed = false;
+    for (data, address) in copied_segments(module) {
+        let bytes = &mut module.datas[data].bytes;
+        for part in dead.within(address..address + bytes.len() as u64) {
+            let part = &mut bytes[(part.start - address) as usize..(part.end - address) as usize];
+            changed |= part.iter().any(|&byte| byte != 0);
+            part.fill(0);
+        }
     }
     changed
 }

@@ -7,7 +7,6 @@ use super::{dead_data, narrow};
 use crate::function::prune::prune;
 use crate::settings::Settings;
 use analysis::points_to::{Fact, Fate, PointsTo};
-use ir::link::Link;
 use ir::*;
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
@@ -28,8 +27,7 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
             link.set_read_only(symbol, true);
         }
     }
-    let changes_data =
-        Image::of(module, Link::MEMORY).is_some_and(|image| dead_data::remove(module, image, &found.unread));
+    let changes_data = dead_data::remove(module, &found.unread);
     changes_code || changes_data
 }
 

@@ -3,12 +3,14 @@
 //! These facts rest on what `--gc-sections` assumes, that an object is reached only through its own address.
 
 mod conventions;
+mod copied;
 mod objects;
 mod ranges;
 mod read;
 mod relocate;
 mod symbols;
 
+pub use copied::copied_segments;
 pub use ranges::Ranges;
 pub(crate) use read::{Sections, attach, is_object_file};
 
@@ -160,7 +162,7 @@ impl Link {
 
     /// The ranges of memory that belong to [`Link::heap`], in order.
     pub fn gaps(&self) -> Vec<Range<u64>> {
-        complement(self.objects().map(|(_, object)| object.extent.clone()).collect())
+        Ranges::from_iter(self.objects().map(|(_, object)| object.extent.clone())).complement().iter().collect()
     }
 
     pub fn set_read_only(&mut self, symbol: SymbolId, is_read_only: bool) {

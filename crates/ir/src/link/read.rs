@@ -53,11 +53,13 @@ pub(crate) fn attach(module: &mut Module, file: &[u8], sections: &Sections) -> R
     let in_data = relocations(custom("reloc.DATA"), file, &sections.data)?;
 
     let mut table = SymbolTable::read(linking, module, Grain::Objects)?;
-    if names_end_of_data(module, &table, &in_code, &in_data) || in_code.iter().any(|it| it.misses_its_thread_local(&table)) {
+    if names_end_of_data(module, &table, &in_code, &in_data)
+        || in_code.iter().any(|it| it.misses_its_thread_local(&table))
+    {
         table = SymbolTable::read(linking, module, Grain::Whole)?;
     }
     let changes = relocate::code(module, &mut table, file, &in_code)?;
-    relocate::data(module, &mut table, &sections.segments, &in_data)?;
+    relocate::data(&mut table, &sections.segments, &in_data)?;
     module.link = Some(table.finish(module, !in_data.is_empty())?);
     for (func, at, change) in changes {
         module.bodies[func].code[at] = change.into_op(module);
@@ -76,7 +78,8 @@ fn names_end_of_data(module: &Module, table: &SymbolTable, in_code: &[Relocation
             origins.is_some_and(|(first, last)| (first as usize..last as usize).contains(&relocation.position))
         })
     };
-    in_data.iter().any(|it| it.names_end_of_data(table)) || in_code.iter().any(|it| it.names_end_of_data(table) && !is_harmless(it))
+    in_data.iter().any(|it| it.names_end_of_data(table))
+        || in_code.iter().any(|it| it.names_end_of_data(table) && !is_harmless(it))
 }
 
 /// The entries of a `reloc.*` section, in the order of the file.

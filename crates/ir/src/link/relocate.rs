@@ -199,7 +199,6 @@ fn through_got(global: &Global, table: &mut SymbolTable, at: &Relocation) -> Res
 
 /// `segments` gives the place of each data segment in the file.
 pub(super) fn data(
-    module: &Module,
     table: &mut SymbolTable,
     segments: &[Range<usize>],
     relocations: &[Relocation],
@@ -209,7 +208,7 @@ pub(super) fn data(
         let index = segments.partition_point(|segment| segment.end < position + len);
         let within = segments.get(index).and_then(|segment| position.checked_sub(segment.start)).ok_or(MISMATCH)?;
         let Some(target) = relocation.symbol(table)? else { continue };
-        match module.datas[DataId::new(index)].active.as_ref().and_then(|(_, offset)| offset.offset()) {
+        match table.bases[index] {
             Some(base) => table.link.pointers.push(Pointer { address: base + within as u64, len: len as u32, target }),
             None => table.link.pin(target, Pin::Retained),
         }

@@ -10,7 +10,7 @@ use wasmparser::{BinaryReader, Linking, LinkingSectionReader, SymbolFlags, Symbo
 #[derive(Clone, Copy)]
 pub(super) enum Entry<'a> {
     Func(u32, &'a str),
-    /// The address is unknown for data that the module copies into memory itself.
+    /// The address is unknown for data that the module copies to more than one place.
     Data(Option<SymbolId>, Option<u64>),
     /// An end of all static data, from which a program may walk over every object.
     DataBound,
@@ -24,6 +24,8 @@ pub(super) struct SymbolTable<'a> {
     slots: FxHashMap<u64, (FuncId, Option<SymbolId>)>,
     /// Whether a relocation names the symbol.
     mentioned: Vec<bool>,
+    /// The address of each data segment, if it has one.
+    pub bases: Vec<Option<u64>>,
     /// What code adds the offset of a thread-local to, if that never changes.
     pub fixed_tls_base: Option<u64>,
     /// Whether the data is divided into objects.
@@ -55,7 +57,15 @@ impl<'a> SymbolTable<'a> {
         let heap = Symbol { name: "[heap and stack]".into(), kind: SymbolKind::Heap, pin: None };
         let link = Link { symbols: vec![heap], pointers: vec![], functions: vec![], stack_pointer: None, table: None };
         let entries = vec![Entry::Other; infos.len()];
-        let mut table = SymbolTable { link, entries, slots: FxHashMap::default(), mentioned: vec![true], fixed_tls_base: None, grain };
+        let mut table = SymbolTable {
+            link,
+            entries,
+            slots: FxHashMap::default(),
+            mentioned: vec![true],
+            bases: bases(module)?,
+            fixed_tls_base: None,
+            grain,
+        };
         table.read_slots(module)?;
         table.read_data(&infos, &sections, module)?;
         table.read_names(&infos, module)?;
@@ -129,11 +139,11 @@ impl<'a> SymbolTable<'a> {
 
         let whole = (self.grain == Grain::Whole).then(|| self.add_whole(module));
         let mut named_sections = FxHashMap::default();
-        for ((&section, members), (_, data)) in sections.iter().zip(by_segment).zip(module.datas.iter()) {
+        for ((&section, members), (id, data)) in sections.iter().zip(by_segment).zip(module.datas.iter()) {
             if members.iter().any(|member| member.extent.end > data.bytes.len() as u64) {
                 return Err(Unusable::Stale("a symbol lies outside its segment"));
             }
-            let Some(base) = base_of(data)? else { continue };
+            let Some(base) = self.bases[id] else { continue };
             for group in objects::divide(section, &data.bytes, members) {
                 let symbol = whole.unwrap_or_else(|| self.add_group(&group, base, conventions::is_read_only(section)));
                 for member in group.members {
@@ -161,7 +171,8 @@ impl<'a> SymbolTable<'a> {
     }
 
     fn add_whole(&mut self, module: &Module) -> SymbolId {
-        let extents = || module.datas.iter().filter_map(|(_, data)| module.data_extent(data));
+        let extent_of = |(id, data): (DataId, &Data)| self.bases[id].map(|base| base..base + data.bytes.len() as u64);
+        let extents = || module.datas.iter().filter_map(extent_of);
         let extent = extents().map(|it| it.start).min().unwrap_or(0)..extents().map(|it| it.end).max().unwrap_or(0);
         self.link.pin(Link::heap(), Pin::Retained);
         self.add("[all data]", SymbolKind::Object(Object { extent, is_read_only: false }), Some(Pin::Retained))
@@ -241,6 +252,14 @@ impl<'a> SymbolTable<'a> {
         }
         Ok(())
     }
+}
+
+fn bases(module: &Module) -> Result<Vec<Option<u64>>, Unusable> {
+    let mut bases: Vec<_> = module.datas.iter().map(|(_, data)| base_of(data)).collect::<Result<_, _>>()?;
+    for (data, address) in copied_segments(module) {
+        bases[data] = Some(address).filter(|address| address.checked_add(1 << 32).is_some());
+    }
+    Ok(bases)
 }
 
 /// Where an active segment goes.
