@@ -174,6 +174,14 @@ fn callers_that_do_not_use_the_path_are_steered() {
 }
 
 #[test]
+fn clang_runs_no_wasm_opt_where_it_would_have_found_none() {
+    let project = Project::new();
+    std::fs::remove_file(project.path("bin/wasm-opt")).unwrap();
+    project.build("", r#"echo object > part.o; PATH= "$COMPILER_PATH/wasm-opt" part.o -Oz -o part.o"#).expect(0);
+    assert_eq!(project.read("part.o"), b"object\n");
+}
+
+#[test]
 fn a_build_within_a_build_has_its_own_options() {
     let project = Project::new();
     project.build("", &format!("'{PROGRAM}' build -g -- wasm-ld -o app.wasm")).expect(0);

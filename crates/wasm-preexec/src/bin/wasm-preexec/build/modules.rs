@@ -10,6 +10,9 @@ use std::path::{Path, PathBuf};
 use wasm_preexec::size::{self, Metric};
 use wasm_preexec::{Error, Level, Optimized, Options, PreexecReport};
 
+/// Parts of the paths at which CMake, Autoconf and Meson try the compiler out. They search some results for texts.
+const PROBES: [&str; 6] = ["CMakeScratch", "CMakeTmp", "CompilerIdC", "conftest", "meson-private", "sanitycheck"];
+
 /// A link that is left as a plain build would leave it, for a later step to optimize. Its key is that module's digest.
 #[derive(Serialize, Deserialize)]
 pub struct Waiting {
@@ -109,6 +112,11 @@ fn settings(options: &Options) -> String {
     format!("{:?}", Options { linked: None, ..options.clone() })
 }
 
+pub fn is_probe(output: &Path) -> bool {
+    let path = std::path::absolute(output).unwrap_or_default();
+    path.iter().rev().take(4).any(|part| PROBES.iter().any(|probe| part.to_string_lossy().starts_with(probe)))
+}
+
 pub fn has_section(module: &[u8], name: &str) -> bool {
     size::sections(module).any(|section| section.is_custom() && section.name == name)
 }
@@ -202,6 +210,9 @@ pub fn polish(
     mut options: Options,
     earlier: Outcome,
 ) -> Result<()> {
+    if is_probe(path) {
+        return Ok(());
+    }
     let module = files::read(path)?;
     let url = size::sections(&module).find(|section| section.name == "sourceMappingURL");
     let url = url.and_then(|section| wasmparser::BinaryReader::new(section.contents, 0).read_string().ok());

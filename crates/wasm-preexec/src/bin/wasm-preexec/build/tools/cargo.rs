@@ -52,7 +52,7 @@ pub fn run(session: &Session, cargo: &Path, words: &[OsString]) -> Result<ExitCo
 
     let mut built = build(&mut command, wants_json)?;
     let mut must_link_again = false;
-    for (path, _) in built.modules.iter().filter(|(_, is_fresh)| *is_fresh) {
+    for (path, _) in built.modules.iter().filter(|(path, is_fresh)| *is_fresh && !is_in_deps(path)) {
         let plain = files::read(path)?;
         must_link_again |= !stored_link(path, &plain).exists() && remove_from_deps(path, &plain);
     }
@@ -103,7 +103,7 @@ fn build(command: &mut Command, shows_messages: bool) -> Result<Built> {
         };
         let known = modules.len();
         let named = message.filenames.into_iter().filter(|path| path.extension().is_some_and(|it| it == "wasm"));
-        modules.extend(named.filter(|path| !is_in_deps(path)).map(|path| (path, message.fresh)));
+        modules.extend(named.map(|path| (path, message.fresh)));
         if shows_messages && (modules.len() > known || message.reason == "build-finished") {
             held_back.extend(line);
         } else if shows_messages {
@@ -113,7 +113,7 @@ fn build(command: &mut Command, shows_messages: bool) -> Result<Built> {
     Ok(Built { status: cargo.wait()?, modules, held_back })
 }
 
-/// Tests, and dependencies that are also a `cdylib`, stay there.
+/// Tests, and dependencies that are also a `cdylib`, stay there and are not shipped.
 fn is_in_deps(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with("deps"))
 }
@@ -135,8 +135,11 @@ fn remove_from_deps(path: &Path, plain: &[u8]) -> bool {
 fn finish(session: &Session, path: &Path) -> Result<()> {
     let plain = files::read(path)?;
     let stored = stored_link(path, &plain);
-    if let Some(waiting) = Waiting::of(session, &plain) {
-        store(&files::read(&waiting.serve(session)?)?, &stored)?;
+    let linked_now = Waiting::of(session, &plain).map(|waiting| waiting.serve(session)).transpose()?;
+    if is_in_deps(path) {
+        return Ok(());
+    } else if let Some(linked) = linked_now {
+        store(&files::read(&linked)?, &stored)?;
     } else if !stored.exists() {
         // emcc has done its own link, or the linker's shim has said why it kept nothing.
         return Ok(());

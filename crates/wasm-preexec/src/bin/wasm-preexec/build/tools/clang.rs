@@ -32,7 +32,8 @@ pub fn run(session: Option<&Session>, tool: &str, words: &[OsString]) -> Result<
     let folders = process::folders(VARIABLE).into_iter().chain(beside_clang).chain(process::folders("PATH"));
     let real = process::find_in(tool, folders);
     if tool == wasm_opt::NAME {
-        return wasm_opt::run(session, real, words);
+        // Without us, clang would then have left the linker's output as it is.
+        return if real.is_some() { wasm_opt::run(session, real, words) } else { Ok(ExitCode::SUCCESS) };
     }
     let real = real.with_context(|| format!("cannot find {tool}"))?;
     match session {

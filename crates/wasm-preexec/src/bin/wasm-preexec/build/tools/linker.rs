@@ -17,9 +17,6 @@ pub const DEFER_VARIABLE: &str = "WASM_PREEXEC_BUILD_DEFER";
 pub const EMIT_RELOCS: &str = "--emit-relocs";
 const MAKE_NO_PROGRAM: [&str; 6] = ["-r", "--relocatable", "--version", "-v", "-V", "--help"];
 
-/// Parts of the paths at which CMake, Autoconf and Meson try the compiler out. They search some results for texts.
-const PROBES: [&str; 6] = ["CMakeScratch", "CMakeTmp", "CompilerIdC", "conftest", "meson-private", "sanitycheck"];
-
 pub enum Plan {
     Optimize(Box<Options>),
     /// Leaves the plain link in place.
@@ -38,7 +35,10 @@ pub fn run(
     let link_plainly = || process::run(Command::new(linker).args(words));
     let line = Line::of(words);
     let output = PathBuf::from(line.value(&["-o", "--output"]).unwrap_or("a.out"));
-    if line.has(&MAKE_NO_PROGRAM) || is_probe(&output) || !matches!(Destination::of(&output), Destination::File(_)) {
+    if line.has(&MAKE_NO_PROGRAM)
+        || modules::is_probe(&output)
+        || !matches!(Destination::of(&output), Destination::File(_))
+    {
         return link_plainly().map(process::exit_code);
     }
 
@@ -81,9 +81,4 @@ pub fn usual_plan(session: &Session, line: &Line, linked: &[u8], keeps_debug_inf
         return Ok(Plan::Defer);
     }
     Ok(Plan::Optimize(session.options(keeps_debug_info.then_some("-g"))?.into()))
-}
-
-fn is_probe(output: &Path) -> bool {
-    let path = std::path::absolute(output).unwrap_or_default();
-    path.iter().rev().take(4).any(|part| PROBES.iter().any(|probe| part.to_string_lossy().starts_with(probe)))
 }
