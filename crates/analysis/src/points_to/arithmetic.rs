@@ -87,6 +87,13 @@ impl Objects<'_> {
         use {Atom::*, BinOp::*};
         let computed = |a: i32, b: i32| operator.apply(Ty::I32, a.into(), b.into()).map(|bits| Number(bits as i32));
         if operator.is_comparison() {
+            // A conservative collector takes any number that falls within its pool for a pointer into it.
+            if let (Place(object, _), Unknown) | (Unknown, Place(object, _)) = (left, right)
+                && !matches!(operator, Eq | Ne)
+                && matches!(self.kind(object), Kind::Data { is_read_only: false, .. })
+            {
+                self.expose(object);
+            }
             return self.bits(left).zip(self.bits(right)).and_then(|(a, b)| computed(a, b)).map_or_else(either, only);
         }
         let is_address = |atom: Atom| matches!(atom, Place(object, _) if !matches!(self.kind(object), Kind::Slot(_)));

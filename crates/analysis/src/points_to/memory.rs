@@ -216,6 +216,10 @@ impl<'a> Memory<'a> {
         let (Target::At(object, _) | Target::Within(object, _)) = target else {
             return self.objects.expose_all(stored);
         };
+        // Once the object is exposed, an uncertain offset may lead out of it.
+        if let Target::Within(..) = target {
+            self.watch(site, object);
+        }
         if self.objects.is_read_only(object) {
             return;
         }
@@ -231,10 +235,7 @@ impl<'a> Memory<'a> {
         }
         match target {
             Target::At(_, offset) => self.store_at(object, offset, width, is_whole.then_some(stored)),
-            Target::Within(_, bytes) => {
-                self.watch(site, object);
-                self.smear(object, bytes, if is_whole { stored } else { &[] })
-            }
+            Target::Within(_, bytes) => self.smear(object, bytes, if is_whole { stored } else { &[] }),
             Target::Exposed => {}
         }
     }

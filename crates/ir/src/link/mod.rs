@@ -173,15 +173,16 @@ impl Link {
 
     /// Pins what the exported globals point at.
     pub fn pin_exports(&mut self, module: &Module) {
-        for export in &module.exports {
-            let Item::Global(global) = export.item else { continue };
-            let Some(address) = module.globals[global].source.own().and_then(ConstExpr::offset) else { continue };
-            let mut holders: Vec<_> =
-                self.objects().filter(|(_, at)| at.extent.contains(&address)).map(|(id, _)| id).collect();
-            if holders.is_empty() {
-                holders.push(Link::heap());
+        let address_in = |export: &Export| match export.item {
+            Item::Global(global) => module.globals[global].source.own()?.offset(),
+            _ => None,
+        };
+        let addresses = module.exports.iter().filter_map(address_in);
+        let exported = Ranges::from_iter(addresses.map(|address| address..address.saturating_add(1)));
+        for symbol in Vec::from_iter(self.iter().map(|(symbol, _)| symbol)) {
+            if self.extents(symbol).iter().any(|extent| exported.overlaps(extent)) {
+                self.pin(symbol, Pin::Exported);
             }
-            holders.into_iter().for_each(|symbol| self.pin(symbol, Pin::Exported));
         }
     }
 

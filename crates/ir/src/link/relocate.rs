@@ -64,7 +64,7 @@ impl Relocation {
                 Entry::Func(func, name),
             ) => table.slot(self.value, func, name),
             (Kind::TableIndexRelSleb | Kind::TableIndexRelSleb64, Entry::Func(func, name)) => {
-                table.slot(self.value.wrapping_add(table.first_slot()), func, name)
+                table.slot(self.value.wrapping_add(table.first_slot), func, name)
             }
             // The field is a distance from the thread's base. What it leads to is no object's alone, so is always kept.
             (Kind::MemoryAddrTlsSleb | Kind::MemoryAddrTlsSleb64, Entry::Data(symbol, _)) => {

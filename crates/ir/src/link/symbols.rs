@@ -24,6 +24,8 @@ pub(super) struct SymbolTable<'a> {
     slots: FxHashMap<u64, (FuncId, Option<SymbolId>)>,
     /// Whether a relocation names the symbol.
     mentioned: Vec<bool>,
+    /// The slot that position-independent code counts from.
+    pub first_slot: u64,
     /// The address of each data segment, if it has one.
     pub bases: Vec<Option<u64>>,
     /// What code adds the offset of a thread-local to, if that never changes.
@@ -62,6 +64,7 @@ impl<'a> SymbolTable<'a> {
             entries,
             slots: FxHashMap::default(),
             mentioned: vec![true],
+            first_slot: 0,
             bases: bases(module)?,
             fixed_tls_base: None,
             grain,
@@ -85,6 +88,7 @@ impl<'a> SymbolTable<'a> {
             if self.link.table.replace(*table).is_some() {
                 return Err(Unusable::Stale("the element segments are not those that the linker wrote"));
             }
+            self.first_slot = first;
             for (index, item) in elem.items.iter().enumerate() {
                 if let ConstExpr::Func(func) = *item {
                     self.slots.insert(first.wrapping_add(index as u64), (func, None));
@@ -208,11 +212,6 @@ impl<'a> SymbolTable<'a> {
             }
             _ => Err(Unusable::Stale("a function is not in the table slot that a relocation gives it")),
         }
-    }
-
-    /// The slot that position-independent code counts from.
-    pub fn first_slot(&self) -> u64 {
-        self.slots.keys().copied().min().unwrap_or(0)
     }
 
     pub fn finish(mut self, module: &Module, has_data_relocations: bool) -> Result<Link, Unusable> {

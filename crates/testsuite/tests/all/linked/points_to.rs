@@ -78,6 +78,29 @@ fn a_write_through_a_disguised_address_is_seen() {
     }
 }
 
+#[test]
+fn a_store_at_a_distance_from_a_constant_may_land_in_any_exposed_object() {
+    let data = r#"(data $rodata.word (i32.const 1024) "\01\00\00\00") (data $data.counter (i32.const 1040) "\00\00\00\00")
+        (global $cursor (mut i32) (i32.const 0))"#;
+    let statements = "(if (local.get $round) (then
+          (i32.store (i32.add (i32.sub (i32.const 1024) (global.get $cursor)) (i32.const 4000)) (i32.const 1040))
+          (i32.store (i32.load (i32.const 4000)) (local.get $round))))
+        (call $show (i32.load (i32.const 1040)))
+        (block (br_if 0 (local.get $zero)) (block (br_if 0 (local.get $zero)) (global.set $cursor (i32.const 1024))))";
+    program("gone", data, statements);
+}
+
+#[test]
+fn a_number_that_is_found_to_lie_within_an_object_may_point_into_it() {
+    let data = r#"(data $bss.pool (i32.const 1024) "\00\00\00\00\00\00\00\00")
+        (func $mark (local $word i32)
+          (local.set $word (i32.load (global.get $sp)))
+          (if (i32.ge_u (local.get $word) (i32.const 1024)) (then (i32.store (local.get $word) (i32.const 1)))))"#;
+    let statements =
+        "(i32.store (local.get $frame) (i32.const 1024)) (call $mark) (call $show (i32.load (i32.const 1024)))";
+    program("gone", data, statements);
+}
+
 /// `$fail` is given a message in its caller's frame, and shows it only if the word at 1040 is set.
 fn panicking(message: &str, statement: &str) -> String {
     let data = format!(
