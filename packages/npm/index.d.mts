@@ -94,6 +94,8 @@ export interface Reasons {
   chains: Item[][];
   /** For each chain, whether it rests on a guess at an indirect call. */
   guessed: boolean[];
+  /** For each step of each chain: the offset of the field that points to the next, if it is an object. */
+  fields: (number | null)[][];
 }
 
 export interface Change {

@@ -3,9 +3,10 @@
 use crate::names;
 use analysis::liveness::{Liveness, Node as Live, Reason};
 use ir::link::{Link, Object, SymbolKind};
-use ir::{Item, Module};
+use ir::{Item, Module, SymbolId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Node {
@@ -15,6 +16,9 @@ pub(crate) struct Node {
     pub place: Place,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uses: Vec<u32>,
+    /// For an object, by the node that it uses: the offset of its first pointer to that one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<u32, u64>,
 }
 
 /// What a node stands for.
@@ -42,7 +46,7 @@ pub(crate) enum Place {
 }
 
 pub(crate) fn trace(module: &Module) -> Vec<Node> {
-    let node = |place, symbol| Node { symbol, place, uses: Vec::new() };
+    let node = |place, symbol| Node { symbol, place, ..Node::default() };
     let mut nodes: Vec<_> =
         (0..).zip(&module.exports).map(|(at, it)| node(Place::Export(at), it.name.clone())).collect();
     let [instantiation, pinned] = [nodes.len(), nodes.len() + 1];
@@ -68,7 +72,22 @@ pub(crate) fn trace(module: &Module) -> Vec<Node> {
         node.uses.sort_unstable();
         node.uses.dedup();
     }
+    if let Some(link) = &module.link {
+        note_fields(link, &mut nodes, |symbol| index_of[&symbol.into()]);
+    }
     nodes
+}
+
+fn note_fields(link: &Link, nodes: &mut [Node], index_of: impl Fn(SymbolId) -> usize) {
+    for (id, Object { extent, .. }) in link.objects() {
+        let holder = &mut nodes[index_of(id)];
+        for pointer in link.pointers_in(extent) {
+            let target = index_of(pointer.target) as u32;
+            if holder.uses.binary_search(&target).is_ok() {
+                holder.fields.entry(target).or_insert(pointer.address - extent.start);
+            }
+        }
+    }
 }
 
 fn items(module: &Module) -> impl Iterator<Item = (Live, Place, String)> {
@@ -111,8 +130,18 @@ pub(crate) fn prune(mut nodes: Vec<Node>) -> Vec<Node> {
     let mut new_index = vec![0; nodes.len()];
     (0..).zip(&found).for_each(|(new, &(old, _))| new_index[old as usize] = new);
     let mut kept: Vec<_> = found.iter().map(|&(old, _)| std::mem::take(&mut nodes[old as usize])).collect();
-    kept.iter_mut().flat_map(|node| &mut node.uses).for_each(|used| *used = new_index[*used as usize]);
+    for node in &mut kept {
+        node.uses.iter_mut().for_each(|used| *used = new_index[*used as usize]);
+        node.fields = node.fields_among(&new_index).collect();
+    }
     kept
+}
+
+impl Node {
+    /// Its fields in another graph, given the index there of each node of this one.
+    pub fn fields_among(&self, index_of: &[u32]) -> impl Iterator<Item = (u32, u64)> {
+        self.fields.iter().map(|(&used, &offset)| (index_of[used as usize], offset))
+    }
 }
 
 impl Place {

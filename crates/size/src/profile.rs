@@ -5,6 +5,7 @@ use crate::graph::{self, Node, Place};
 use crate::{Error, SymbolMap, Symbols, bytes, names};
 use indexmap::IndexMap;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
 
@@ -67,6 +68,8 @@ pub struct Profile<'a> {
     pub(crate) modules: Vec<&'a [u8]>,
     pub(crate) uses: Vec<Vec<u32>>,
     pub(crate) users: Vec<Vec<u32>>,
+    /// By an object and what it uses, the offset of the pointer between them.
+    pub(crate) fields: FxHashMap<(u32, u32), u64>,
 }
 
 pub(crate) const HOST: u32 = 0;
@@ -137,6 +140,7 @@ impl<'a> Profile<'a> {
             modules: crate::core_modules(file),
             uses: vec![Vec::new()],
             users: Vec::new(),
+            fields: FxHashMap::default(),
         };
         for number in 0..profile.modules.len() {
             profile.add_module(number, symbols.map(|map| &map.modules[number]))?;
@@ -164,6 +168,7 @@ impl<'a> Profile<'a> {
         for (at, node) in (first..).zip(&nodes) {
             self.uses[HOST as usize].extend(node.place.is_root().then_some(at));
             self.uses.push(node.uses.iter().map(|used| first + used).collect());
+            self.fields.extend(node.fields.iter().map(|(used, &offset)| ((at, first + used), offset)));
         }
         self.entries.par_extend(nodes.into_par_iter().zip(own).map(|(node, own)| Entry::of_node(number, node, own)));
         Ok(())

@@ -22,8 +22,10 @@ impl SymbolMap {
 
     pub fn from_json(json: &[u8]) -> Result<SymbolMap, Error> {
         let map: SymbolMap = crate::from_json(KIND, json)?;
-        let is_closed =
-            |it: &Symbols| it.nodes.iter().flat_map(|node| &node.uses).all(|&used| (used as usize) < it.nodes.len());
+        let is_closed = |it: &Symbols| {
+            let mut used = it.nodes.iter().flat_map(|node| node.uses.iter().chain(node.fields.keys()));
+            used.all(|&used| (used as usize) < it.nodes.len())
+        };
         if !map.modules.iter().all(is_closed) {
             return Err(Error::Malformed { kind: KIND, cause: "a node uses one that is missing".into() });
         }
@@ -148,13 +150,14 @@ impl Symbols {
             shared.get(&old.place).copied().unwrap_or_else(|| {
                 let is_gone = is_shared(old.place) || matches!(old.place, Place::Segment(_));
                 let place = if is_gone { Place::Other } else { old.place };
-                nodes.push(Node { symbol: old.symbol.clone(), place, uses: Vec::new() });
+                nodes.push(Node { symbol: old.symbol.clone(), place, ..Node::default() });
                 nodes.len() as u32 - 1
             })
         };
         let index_of: Vec<_> = self.nodes.iter().map(find_or_add).collect();
         for (old, &user) in self.nodes.iter().zip(&index_of) {
             nodes[user as usize].uses.extend(old.uses.iter().map(|&used| index_of[used as usize]));
+            nodes[user as usize].fields.extend(old.fields_among(&index_of));
         }
 
         let is_own_table = |at: u32| (at as usize) < own_count && nodes[at as usize].place == Place::Table;

@@ -11,6 +11,13 @@ pub struct Matches<'a> {
 }
 
 impl<'a> Profile<'a> {
+    /// For each step of a chain that is an object, the offset of its field that points to the next step.
+    pub fn fields_along(&self, chain: &[&Entry]) -> Vec<Option<u64>> {
+        let position = |step: usize| Some(self.entries.element_offset(chain.get(step)?)? as u32);
+        let field = |step: usize| self.fields.get(&(position(step)?, position(step + 1)?)).copied();
+        (0..chain.len()).map(field).collect()
+    }
+
     /// Tries `name` as a whole name or symbol, as a crate or namespace, as a last path segment, and as any part of a name.
     pub fn find(&'a self, name: &str) -> Matches<'a> {
         let is_last_segment = |entry: &Entry| {

@@ -132,6 +132,21 @@ fn data_belongs_to_its_user_even_in_stripped_output() {
 }
 
 #[test]
+fn why_names_the_field_that_points_onward() {
+    let folder = Folder::new();
+    folder.ok("units.wasm -o out.wasm --symbol-map --passes dce");
+    for file in ["units.wasm", "out.wasm"] {
+        // A vtable of `fmt::Write` has the drop glue, the size and the alignment, and then the methods.
+        for (method, offset) in [("write_str.72", 12), ("write_char.73", 16)] {
+            let reasons = folder.ok(&format!("why {file} {method} --json")).json();
+            let fields: Vec<Option<u64>> = serde_json::from_value(reasons["fields"][0].clone()).unwrap();
+            assert!(fields.ends_with(&[Some(offset), None, None]), "{reasons}");
+            assert!(folder.ok(&format!("why {file} {method}")).text().contains(&format!(", at +{offset}\n")));
+        }
+    }
+}
+
+#[test]
 fn a_symbol_map_of_another_build_is_not_used() {
     let folder = Folder::new();
     folder.ok("units.wasm -o out.wasm --symbol-map");

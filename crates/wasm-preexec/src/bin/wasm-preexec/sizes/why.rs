@@ -36,6 +36,8 @@ struct Reasons<'a> {
     chains: Vec<Vec<&'a Entry>>,
     /// One for each chain.
     guessed: Vec<bool>,
+    /// For each step of each chain: the offset of the field that points to the next, if it is an object.
+    fields: Vec<Vec<Option<u64>>>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -51,11 +53,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let chains = matches.chains();
     let (roots, chains) = (chains.len(), chains.take(arguments.output.rows_or(5)).collect::<Vec<_>>());
     let guessed = chains.iter().map(|chain| is_guess(chain)).collect();
-    let reasons = Reasons { matches: matches.entries().collect(), roots, chains, guessed };
+    let fields = chains.iter().map(|chain| profile.fields_along(chain)).collect();
+    let reasons = Reasons { matches: matches.entries().collect(), roots, chains, guessed, fields };
     arguments.output.show(&reasons, |reasons, document| describe(reasons, &arguments.name, document))
 }
 
-fn describe(Reasons { matches, roots, chains, guessed }: &Reasons, name: &str, document: &mut Document) {
+fn describe(Reasons { matches, roots, chains, guessed, fields }: &Reasons, name: &str, document: &mut Document) {
     let own = grouped(matches.iter().map(|entry| entry.own).sum());
     if let [entry] = matches[..] {
         document.heading(&entry.name);
@@ -64,10 +67,13 @@ fn describe(Reasons { matches, roots, chains, guessed }: &Reasons, name: &str, d
         document.heading(name);
         document.line(format!("{} matches, {own} bytes in all", matches.len()));
     }
-    for (chain, &is_guess) in chains.iter().zip(guessed) {
+    for ((chain, &is_guess), fields) in chains.iter().zip(guessed).zip(fields) {
         let Some((root, steps)) = chain.split_first() else { continue };
         document.heading(if is_guess { format!("{} (a guess)", root.name) } else { root.name.clone() });
-        steps.iter().for_each(|step| document.item(1, &step.name));
+        for (step, field) in steps.iter().zip(&fields[1..]) {
+            let place = field.map(|offset| format!(", at +{offset}")).unwrap_or_default();
+            document.item(1, format!("{}{place}", step.name));
+        }
     }
     match roots - chains.len() {
         _ if *roots == 0 => document.line("Nothing reaches it, so optimizing removes it."),
