@@ -85,5 +85,6 @@ passes! {
     POINTS_TO "points-to" Module(linked::points_to::run) "Follows all pointers, to fold loads and calls and drop dead stores",
     PRINTF "printf" Module(linked::printf::run) "Cuts printf, and functions like it, down to what constant arguments need",
     PURE_CALLS "pure-calls" Module(linked::pure_calls::run) "Replaces calls that depend on no state by their results",
+    IDLE_FREE "idle-free" Module(linked::idle_free::run) "Empties `free` when only start-up allocated",
     DEAD_DATA "dead-data" Module(linked::dead_data::run) "Removes the data objects that nothing can reach",
 }

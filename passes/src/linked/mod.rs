@@ -2,6 +2,7 @@
 
 pub(crate) mod constant_loads;
 pub(crate) mod dead_data;
+pub(crate) mod idle_free;
 mod narrow;
 pub(crate) mod points_to;
 pub(crate) mod printf;

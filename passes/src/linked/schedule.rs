@@ -34,7 +34,7 @@ pub fn see_through(module: &mut Module, runner: &mut Runner) -> Report {
     let ops = |module: &Module| module.bodies.iter().map(|body| body.code.len()).sum::<usize>();
     for _ in 0..MAX_ROUNDS {
         let before = ops(module);
-        let changed = runner.run_all(&[&DEAD_DATA, &POINTS_TO, &PURE_CALLS], module);
+        let changed = runner.run_all(&[&IDLE_FREE, &DEAD_DATA, &POINTS_TO, &PURE_CALLS], module);
         simplify(module, runner);
         if !changed || before > SMALL_MODULE && before.saturating_sub(ops(module)) < before / WORTH_A_ROUND {
             break;
