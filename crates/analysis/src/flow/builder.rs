@@ -1,11 +1,24 @@
 //! Builds a [`Flow`] in one sweep over the code.
 
-use super::{Evaluate, Flow, Value};
+use super::values::{Flow, Value};
 use ir::*;
 
 /// Following each local along each branch may cost this many steps for each op. Beyond that, a local stands for all
 /// that it is ever given.
 const STEPS_PER_OP: usize = 128;
+
+/// Gives the result of a load from a constant base, if it is known.
+pub type Evaluate<'a> = &'a mut dyn FnMut(Op, i64) -> Option<i64>;
+
+impl Flow {
+    pub fn of(module: &Module, func: FuncId) -> Flow {
+        Flow::evaluating(module, func, &mut |_, _| None)
+    }
+
+    pub fn evaluating(module: &Module, func: FuncId, evaluate: Evaluate) -> Flow {
+        Builder::new(module, func).build(evaluate)
+    }
+}
 
 #[derive(Default)]
 struct OpenScope {
@@ -17,7 +30,7 @@ struct OpenScope {
     other_arm: Option<Vec<Value>>,
 }
 
-pub(super) struct Builder<'a> {
+struct Builder<'a> {
     module: &'a Module,
     body: &'a Body,
     flow: Flow,
@@ -33,7 +46,7 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(module: &'a Module, func: FuncId) -> Self {
+    fn new(module: &'a Module, func: FuncId) -> Self {
         let body = &module.bodies[func];
         let (mut last_writes, mut branches, mut catches) = (vec![0; body.locals.len()], 0, false);
         for (at, &op) in body.code.iter().enumerate() {
@@ -68,7 +81,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn build(mut self, evaluate: Evaluate) -> Flow {
+    fn build(mut self, evaluate: Evaluate) -> Flow {
         for (at, &op) in self.body.code.iter().enumerate() {
             self.flow.starts.push(self.flow.operands.len() as u32);
             if op.ends_arm() {

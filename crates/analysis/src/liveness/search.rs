@@ -1,12 +1,15 @@
 //! The search from the roots. Some edges wait for an indirect call that can follow them.
 
 use super::entries::Entries;
+use super::found::{Liveness, Node, Reason, Unreachable};
 use super::virtual_calls::{self, Reach, Tracer};
-use super::*;
 use crate::flow::positions_outside;
 use crate::tables::{Entry, entries_of};
-use ir::link::{Link, Pointer};
+use ir::link::{Link, Pin, Pointer};
+use ir::*;
+use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
+use std::ops::Range;
 use toolchains::cxx;
 
 /// A kind of indirect call.
@@ -43,7 +46,22 @@ struct Search<'a, F> {
     waiting_facets: FxHashMap<SymbolId, SymbolId>,
 }
 
-pub(super) fn run(module: &Module, unreachable: &Unreachable, visit: impl FnMut(Node, Reason)) -> Liveness {
+impl Liveness {
+    pub fn of(module: &Module) -> Liveness {
+        Liveness::assuming(module, &Unreachable::default())
+    }
+
+    pub fn assuming(module: &Module, unreachable: &Unreachable) -> Liveness {
+        run(module, unreachable, |_, _| {})
+    }
+
+    /// Also shows `visit` every reason for which each node is live, some more than once. These are the graph's edges.
+    pub fn with_edges(module: &Module, visit: impl FnMut(Node, Reason)) -> Liveness {
+        run(module, &Unreachable::default(), visit)
+    }
+}
+
+fn run(module: &Module, unreachable: &Unreachable, visit: impl FnMut(Node, Reason)) -> Liveness {
     let symbols = module.link.as_ref().map_or(&[][..], |link| &link.symbols);
     let mut search = Search {
         module,

@@ -1,8 +1,11 @@
 //! Reads the `linking` and `reloc.*` sections, and believes them only if they describe this very module.
 
+use super::conventions;
+use super::facts::*;
 use super::relocate::{self, Relocation};
 use super::symbols::{Grain, SymbolTable};
-use super::*;
+use crate::*;
+use std::ops::Range;
 use wasmparser::{BinaryReader, Payload, RelocSectionReader};
 
 /// Where the parts of the file are that relocations count from.

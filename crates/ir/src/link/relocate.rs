@@ -1,7 +1,9 @@
 //! Checks each relocation against the bytes that it names, and ties it to its op or its word of data.
 
+use super::facts::*;
 use super::symbols::{Entry, SymbolTable};
-use super::*;
+use crate::*;
+use std::ops::Range;
 use wasmparser::{BinaryReader, RelocationEntry, RelocationType as Kind};
 
 const MISMATCH: Unusable = Unusable::Stale("a relocation does not match the module");

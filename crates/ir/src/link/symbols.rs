@@ -1,8 +1,10 @@
 //! Turns the linker's symbol table into objects and slots.
 
 use super::conventions::{self, Marker};
+use super::copied::copied_segments;
+use super::facts::*;
 use super::objects::{self, Group, Member};
-use super::*;
+use crate::*;
 use rustc_hash::FxHashMap;
 use wasmparser::{BinaryReader, Linking, LinkingSectionReader, SymbolFlags, SymbolInfo};
 

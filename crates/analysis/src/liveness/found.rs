@@ -1,0 +1,99 @@
+//! What is live, and why.
+
+use ir::link::{Link, Pin};
+use ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Node {
+    Item(Item),
+    /// A data object, a table slot or the heap, in [`Link::symbols`](ir::link::Link::symbols).
+    Symbol(SymbolId),
+}
+
+impl From<Item> for Node {
+    fn from(item: Item) -> Node {
+        Node::Item(item)
+    }
+}
+
+impl From<SymbolId> for Node {
+    fn from(symbol: SymbolId) -> Node {
+        Node::Symbol(symbol)
+    }
+}
+
+/// Why a node is live.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// The position in [`Module::exports`].
+    Exported(usize),
+    /// Instantiation runs it, or may trap on it, or writes it where the host can see it.
+    Instantiation,
+    Pinned(Pin),
+    UsedBy(Node),
+}
+
+/// For some functions, the code that is taken never to run, in order.
+pub type Unreachable = FxHashMap<FuncId, Vec<Range<usize>>>;
+
+/// The search is breadth first, so following the reasons gives a short chain to a root.
+#[derive(Default)]
+pub struct Liveness {
+    pub(super) items: ItemMap<Option<Reason>>,
+    pub(super) symbols: Vec<Option<Reason>>,
+    /// For a function that is in a table or a slot that is in a vtable, a function that may call it.
+    pub(super) callers: FxHashMap<Node, FuncId>,
+    pub(super) dead_entries: FxHashSet<(ElemId, usize)>,
+    pub(super) dead_virtual_slots: FxHashSet<u64>,
+}
+
+impl Liveness {
+    pub fn reason(&self, node: impl Into<Node>) -> Option<Reason> {
+        match node.into() {
+            Node::Item(item) => self.items[item],
+            Node::Symbol(symbol) => self.symbols[symbol],
+        }
+    }
+
+    pub fn is_live(&self, node: impl Into<Node>) -> bool {
+        self.reason(node).is_some()
+    }
+
+    /// If the node's reason holds only because of an indirect call, the function that makes that call.
+    pub fn indirect_caller(&self, node: impl Into<Node>) -> Option<FuncId> {
+        self.callers.get(&node.into()).copied()
+    }
+
+    /// The live parts of the linker's memory, in no order.
+    pub fn extents(&self, link: &Link) -> Vec<Range<u64>> {
+        link.iter().filter(|&(id, _)| self.is_live(id)).flat_map(|(id, _)| link.extents(id)).collect()
+    }
+
+    /// The positions in active segments that nothing can call or read.
+    pub fn dead_entries(&self) -> &FxHashSet<(ElemId, usize)> {
+        &self.dead_entries
+    }
+
+    /// The addresses in live vtables that hold a slot which no live call can load.
+    pub fn dead_virtual_slots(&self) -> &FxHashSet<u64> {
+        &self.dead_virtual_slots
+    }
+}
+
+impl Node {
+    /// The name as people read it.
+    pub fn name(self, module: &Module) -> String {
+        match self {
+            Node::Item(item) => module.display_name(item),
+            Node::Symbol(id) => {
+                let symbol = &module.link.as_ref().expect("symbols come with link facts").symbols[id];
+                match symbol.kind {
+                    link::SymbolKind::Slot(slot) => format!("table slot {slot}"),
+                    _ => demangle(&symbol.name),
+                }
+            }
+        }
+    }
+}
