@@ -5,6 +5,7 @@ pub mod calls;
 pub mod cost;
 pub mod fixed_accesses;
 pub mod flow;
+pub mod lazy;
 pub mod liveness;
 pub mod partial;
 pub mod points_to;

@@ -7,12 +7,14 @@
 //! 3. `run` runs the copy, and records the moments at which it could be cut.
 //! 4. `bake` picks the moment that pays best, and rewrites the module to begin there.
 //!
-//! `reorder` repeats them with the constructors in another order, and `explain` writes the report.
+//! `reorder` repeats them with the constructors in another order, and `explain` writes the report. `lazy` then forces
+//! the lazy statics, by way of `trial`.
 
 mod bake;
 mod cause;
 mod error;
 mod explain;
+mod lazy;
 mod lower;
 mod options;
 mod prepare;
@@ -20,24 +22,24 @@ mod reorder;
 mod report;
 mod run;
 mod state;
-#[expect(dead_code)]
 mod trial;
 
 pub use error::Error;
 pub use options::Options;
-pub use report::{Baked, EntryReport, Frozen, Report, Stop};
+pub use report::{Baked, EntryReport, Frozen, LazyStatic, Report, Stop};
 
 use bake::exports;
 use bake::plan::Plan;
 use ir::Module;
 use prepare::entries::{self, Entry, Role};
 
-/// Bakes the start-up entries of `module`. After an error the module is as it was.
+/// Bakes the start-up entries and the lazy statics of `module`. After an error the module is as it was.
 pub fn preexecute(module: &mut Module, options: &Options) -> Result<Report, Error> {
     let entries = entries::find(module, options)?;
     exports::check(module, options)?;
-    let report = bake_entries(module, &entries, options)?;
+    let mut report = bake_entries(module, &entries, options)?;
     exports::reshape(module, &entries, options);
+    lazy::bake(module, options, &mut report);
     Ok(report)
 }
 

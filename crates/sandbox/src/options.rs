@@ -79,6 +79,14 @@ pub struct Options {
     #[cfg_attr(feature = "clap", arg(long, requires = "allow_wasi"))]
     pub allow_random: bool,
 
+    /// Lazy statics to leave for run time. Matches a name as the report gives it, with `*` for any text
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATTERN"))]
+    pub keep_lazy: Vec<String>,
+
+    /// Your promise that nothing empties these lazy statics once they are forced, as `OnceLock::take` would
+    #[cfg_attr(feature = "clap", arg(long, value_name = "PATTERN"))]
+    pub never_reset: Vec<String>,
+
     /// About how many instructions start-up may run [default: 1000000000, or fewer when size comes first]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     pub fuel: Option<u64>,

@@ -7,6 +7,8 @@ use std::fmt;
 pub struct Report {
     /// In the order in which they run.
     pub entries: Vec<EntryReport>,
+    /// Those that are baked come first, and then by name.
+    pub lazy_statics: Vec<LazyStatic>,
     /// Every outside value that the output may hold.
     pub frozen: Vec<Frozen>,
     /// An estimate of the bytes that baking added to the optimized module. Negative if it saved some.
@@ -22,7 +24,7 @@ impl Report {
 
     /// Whether any start-up work moved to build time.
     pub fn baked_anything(&self) -> bool {
-        self.entries.iter().any(|entry| entry.baked != Baked::Nothing)
+        self.entries.iter().any(|entry| entry.baked != Baked::Nothing) || self.lazy_statics.iter().any(|it| it.baked)
     }
 }
 
@@ -36,6 +38,19 @@ pub struct EntryReport {
     /// The import calls that were recorded, and are made at run time.
     pub replayed_calls: usize,
     /// Why the entry is not baked whole.
+    pub stop: Option<Stop>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LazyStatic {
+    /// As the source has it. A hand-written one has the name of its guard.
+    pub name: String,
+    pub baked: bool,
+    /// About how many instructions its first use no longer takes.
+    pub instructions: u64,
+    /// An estimate of the bytes that baking it adds, given that the others are baked. Negative if it saves some.
+    pub estimated_growth: Option<i64>,
+    /// Why it is not baked.
     pub stop: Option<Stop>,
 }
 

@@ -3,7 +3,7 @@
 //! The start function is not run, and no import is answered.
 
 use crate::bake::relink::{self, Held};
-use crate::bake::scrub::{find_heap, scrub};
+use crate::bake::scrub::scrub;
 use crate::bake::snapshot;
 use crate::cause::Cause;
 use crate::lower::Lowered;
@@ -62,11 +62,6 @@ impl Trial<'_> {
 
     pub fn restore(&mut self, state: &State) {
         self.machine.restore(state)
-    }
-
-    /// Whether a walk of every chunk proves that the allocator is dlmalloc. One that was never used has no heap.
-    pub fn has_known_heap(&self, state: &State) -> bool {
-        find_heap(self.module, state).is_some()
     }
 
     /// Gives `target` the memory of `state`, but for the stack, which stays as it was. `target` is the module that was

@@ -7,4 +7,5 @@ pub mod bindgen;
 pub mod cxx;
 pub mod emscripten;
 pub mod entries;
+pub mod lazy;
 pub mod libc;

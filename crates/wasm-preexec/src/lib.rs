@@ -31,7 +31,8 @@ pub use passes::Allowance;
 pub use passes::MemoryReport;
 pub use report::{Report, SectionChange};
 pub use sandbox::{
-    Baked, EntryReport, Error as PreexecError, Frozen, Options as PreexecOptions, Report as PreexecReport, Stop,
+    Baked, EntryReport, Error as PreexecError, Frozen, LazyStatic, Options as PreexecOptions, Report as PreexecReport,
+    Stop,
 };
 pub use size;
 pub use steps::{Observer, Step};

@@ -30,7 +30,7 @@ pub(super) fn optimized(code_size: usize) -> usize {
     code_size * 7 / 8
 }
 
-pub(super) fn data_price(bytes: &[u8], model: Model) -> usize {
+pub(crate) fn data_price(bytes: &[u8], model: Model) -> usize {
     model.data(bytes).max(bytes.len() / MAX_COMPRESSION)
 }
 

@@ -5,7 +5,7 @@ use crate::lower::sites::Site;
 use crate::report::Frozen;
 use crate::state::State;
 use crate::state::value::Value;
-use ir::{FuncId, GlobalId, Module, Op};
+use ir::{FuncId, GlobalId, Module};
 use rangemap::RangeSet;
 use std::ops::Range;
 use std::sync::Arc;
@@ -85,21 +85,6 @@ pub(crate) struct Footprint {
     pub entered: Vec<FuncId>,
     /// With the call chain, outermost first.
     pub stop: Option<(Cause, Vec<FuncId>)>,
-}
-
-#[expect(dead_code)]
-impl Footprint {
-    /// The mutable globals that the entered functions name.
-    pub fn globals(&self, module: &Module) -> Vec<GlobalId> {
-        let ops = self.entered.iter().flat_map(|&func| module.bodies[func].code.iter());
-        let mut globals: Vec<_> = ops
-            .filter_map(|op| if let Op::GlobalGet(global) | Op::GlobalSet(global) = *op { Some(global) } else { None })
-            .filter(|&global| module.globals[global].ty.mutable)
-            .collect();
-        globals.sort_unstable();
-        globals.dedup();
-        globals
-    }
 }
 
 impl Moment {

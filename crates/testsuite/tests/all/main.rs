@@ -1,6 +1,7 @@
 mod before_after;
 mod debug_info;
 mod differential;
+mod lazy;
 mod linked;
 mod loading;
 mod lowering;

@@ -1,7 +1,7 @@
 //! Seeing through memory. Objects lie from address 1024 on, and table slots from 100 on.
 
 mod constants;
-mod linker;
+pub(crate) mod linker;
 mod liveness;
 mod partial;
 mod points_to;

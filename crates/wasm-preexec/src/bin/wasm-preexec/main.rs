@@ -4,6 +4,7 @@ mod bisect;
 mod build;
 mod document;
 mod files;
+mod lazy_statics;
 mod numbers;
 mod optimize;
 mod sizes;

@@ -21,6 +21,7 @@ pub fn describe(preexec: &PreexecReport, document: &mut Document) {
             document.item(1, &stop.remedy);
         }
     }
+    crate::lazy_statics::describe(&preexec.lazy_statics, document);
     if preexec.may_grow && preexec.estimated_growth > 0 {
         document.line(format!("baking costs about {} bytes", grouped(preexec.estimated_growth.unsigned_abs())));
     }
