@@ -126,7 +126,9 @@ impl Forcer<'_, '_> {
         }
         touched.depth = touched.depth.max(own_stack.end - own_stack.start);
         touched.entered.extend(&footprint.entered);
-        let is_input = |bytes: &Range<u64>| self.has_variable(probe, bytes) && !footprint.written.overlaps(bytes);
+        let is_input = |bytes: &Range<u64>| {
+            self.has_variable(probe, bytes) && (footprint.stop.is_some() || !footprint.written.overlaps(bytes))
+        };
         if footprint.entered.contains(&self.bench.missing_argument)
             || (!probe.frame.captures_nothing && footprint.read.iter().any(is_input))
         {
