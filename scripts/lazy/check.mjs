@@ -72,7 +72,10 @@ function transcripts(file) {
   return names.map((first, seed) => {
     const below = random(seed);
     const rest = Array.from({ length: 3 * names.length }, () => names[below(names.length)]);
-    return session(module, [first, ...rest].map((name) => [name, below(8)]));
+    return session(
+      module,
+      [first, ...rest].map((name) => [name, below(8)]),
+    );
   });
 }
 

@@ -33,7 +33,9 @@ function download(name, version) {
 /** The harnesses of the crate's unit and integration tests. @param {string} manifest @returns {string[]} */
 function buildTests(manifest) {
   const words = ["--tests", "--no-run", "--release", "--target=wasm32-unknown-unknown", "--message-format=json"];
-  const messages = run(cargo, "test", ...words, `--manifest-path=${manifest}`).trim().split("\n");
+  const messages = run(cargo, "test", ...words, `--manifest-path=${manifest}`)
+    .trim()
+    .split("\n");
   const artifacts = messages.map((line) => JSON.parse(line)).filter((it) => it.executable && it.profile.test);
   return artifacts.map((it) => it.executable);
 }
@@ -57,7 +59,9 @@ for (const crate of crates) {
       /** @type {import("./check.mjs").LazyStatic[]} */
       const statics = JSON.parse(run(tool, harness, level, "-o", output, "--json")).preexec.lazy_statics;
       assertPasses(output);
-      const own = statics.filter((it) => it.name.toLowerCase().replace("<", "").startsWith(name.toLowerCase().replace("-", "_")));
+      const own = statics.filter((it) =>
+        it.name.toLowerCase().replace("<", "").startsWith(name.toLowerCase().replace("-", "_")),
+      );
       found += own.length;
       baked += own.filter((it) => it.baked).length;
       size += sizeOf(output).gzip;

@@ -11,7 +11,10 @@ const [tool, first, end] = commandLine("TOOL FIRST_SEED END_SEED");
 
 let [baked, left, failed] = [0, 0, 0];
 for (let seed = Number(first); seed < Number(end); seed++) {
-  const [below, extension] = [random(seed), rustc && seed % 2 ? /** @type {const} */ ("rs") : /** @type {const} */ ("cpp")];
+  const [below, extension] = [
+    random(seed),
+    rustc && seed % 2 ? /** @type {const} */ ("rs") : /** @type {const} */ ("cpp"),
+  ];
   const source = scratch(`program.${extension}`);
   writeFileSync(source, generate(extension, below));
   const builds = Object.values(BUILDS[extension]);

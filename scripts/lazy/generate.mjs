@@ -78,7 +78,10 @@ fn table${n}() -> &'static Table { S${n}.with(|it| *it) }`,
       uses: (n) => [`S${n}.with(|it| it.len() as u32 + x)`],
     },
     {
-      declare: (n, init) => `static S${n}: LazyLock<Mutex<&'static Table>> = LazyLock::new(|| Mutex::new(Box::leak(Box::new(${init}))));
+      declare: (
+        n,
+        init,
+      ) => `static S${n}: LazyLock<Mutex<&'static Table>> = LazyLock::new(|| Mutex::new(Box::leak(Box::new(${init}))));
 fn table${n}() -> &'static Table { *S${n}.lock().unwrap() }`,
       uses: (n) => [`*S${n}.lock().unwrap() = Box::leak(Box::new(vector(x))); 0`],
     },

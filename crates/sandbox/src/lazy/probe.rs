@@ -7,6 +7,7 @@ use analysis::lazy::{Closure, Force, FrameUse, Inline, Known, Site, Slot};
 use ir::link::Link;
 use ir::*;
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 /// A site that hands on more values than this is left alone.
@@ -203,8 +204,8 @@ impl Builder<'_> {
         let (code, returns) = (&source.code[site.span.clone()], site.span.end == source.code.len());
         let mut variables = FxHashMap::default();
         for local in code.iter().filter_map(|op| op.local()) {
-            if !variables.contains_key(&local) {
-                variables.insert(local, self.variable(source.locals[local], inline.inputs.get(&local))?);
+            if let Entry::Vacant(entry) = variables.entry(local) {
+                entry.insert(self.variable(source.locals[local], inline.inputs.get(&local))?);
             }
         }
 
