@@ -188,7 +188,7 @@ fn pin_numbers_of_unmatched_code(link: &mut Link, linked: &Module, module: &Modu
         for (at, &op) in code.iter().enumerate() {
             let Some(number) = number_in(module, op) else { continue };
             addresses.insert(number);
-            if matches!(op, Op::Const(..)) && !is_a_count(module, &code[at + 1..]) {
+            if matches!(op, Op::Const(..) | Op::GlobalGet(_)) && !is_a_count(module, &code[at + 1..]) {
                 slots.insert(number);
             }
         }
@@ -203,11 +203,11 @@ fn pin_numbers_of_unmatched_code(link: &mut Link, linked: &Module, module: &Modu
             symbol.pin = Some(Pin::Retained);
         }
     }
-    // With its addend, an address may lie outside its object.
+    // With its addend an address may lie outside its object, and position-independent code counts slots from a base.
     for &op in linked.bodies.iter().flat_map(|body| body.code.iter()) {
-        if let Some(symbol) = linked.symbol_of(op)
-            && !matches!(link.symbols[symbol].kind, SymbolKind::Slot(_))
-            && number_in(linked, op).is_some_and(|number| addresses.contains(&number))
+        if let (Some(symbol), Some(number)) = (linked.symbol_of(op), number_in(linked, op))
+            && link.symbols[symbol].kind != SymbolKind::Slot(number)
+            && addresses.contains(&number)
         {
             link.pin(symbol, Pin::Retained);
         }
@@ -226,6 +226,9 @@ fn is_a_count(module: &Module, following: &[Op]) -> bool {
 fn with_symbol(module: &mut Module, op: Op, symbol: SymbolId) -> Op {
     match op {
         Op::Const(ty, bits) => Op::Address(ty, bits, symbol),
+        Op::GlobalGet(global) if let Some(&ConstExpr::Const(ty, bits)) = module.globals[global].source.own() => {
+            Op::Address(ty, bits, symbol)
+        }
         Op::Load(access, at) => Op::Load(access, at.with_symbol(Some(symbol))),
         Op::Store(access, at) => Op::Store(access, at.with_symbol(Some(symbol))),
         Op::Opaque(id) => {

@@ -35,7 +35,7 @@ const CALL_REPLACEMENTS: [&[Mark]; 3] =
 impl Mark {
     fn of(module: &Module, op: Op) -> Mark {
         match (op, number_in(module, op)) {
-            (Op::Const(..) | Op::Address(..), Some(number)) => Mark::Constant(number),
+            (Op::Const(..) | Op::Address(..) | Op::GlobalGet(_), Some(number)) => Mark::Constant(number),
             (_, Some(offset)) => Mark::Access(discriminant(&op), offset),
             (Op::Call(_), _) => Mark::Call,
             (Op::LocalGet(_) | Op::LocalSet(_), _) => Mark::Local,
@@ -64,6 +64,11 @@ pub(super) fn is_on_table(module: &Module, op: Op) -> bool {
 pub(super) fn number_in(module: &Module, op: Op) -> Option<u64> {
     match op {
         Op::Const(ty @ (Ty::I32 | Ty::I64), bits) | Op::Address(ty, bits, _) => Some(ty.unsigned(bits)),
+        // Position-independent code reads them from globals.
+        Op::GlobalGet(global) if !module.globals[global].ty.mutable => match module.globals[global].source.own()? {
+            &ConstExpr::Const(ty, bits) => number_in(module, Op::Const(ty, bits)),
+            _ => None,
+        },
         Op::Load(_, at) | Op::Store(_, at) => Some(at.offset.into()),
         Op::Opaque(id) if matches!(*module.opaques[id].uses, [Item::Memory(_)]) => {
             let mut reader = BinaryReader::new(&module.opaques[id].bytes, 0);

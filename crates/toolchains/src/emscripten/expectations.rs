@@ -1,10 +1,12 @@
-//! Keeps an optimized module readable for emcc, which takes three things from the linker's output:
+//! Keeps an optimized module readable for emcc, which takes these from the linker's output:
 //!
 //! - the texts of `EM_ASM`, `EM_JS` and `EM_JS_DEPS`, each of which it looks for in a single data segment;
 //! - the imports, which decide how much of its library it writes;
-//! - the code of `main`, which decides whether the JavaScript passes arguments.
+//! - the code of `main`, which decides whether the JavaScript passes arguments;
+//! - through Binaryen, the address of each passive segment, which it refuses to see copied to two.
 
 use ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 const TEXT_SECTIONS: [&str; 3] = ["em_asm", "em_js", "em_lib_deps"];
@@ -41,7 +43,8 @@ impl Expectations {
     /// The last change before the module is written.
     pub fn meet(self, module: &mut Module) {
         join_segments(module, &self.texts);
-        let present: rustc_hash::FxHashSet<_> =
+        copy_each_segment_once(module);
+        let present: FxHashSet<_> =
             module.funcs.iter().filter_map(|(_, func)| Some(func.import.as_ref()?.position)).collect();
         for (import, signature) in self.imports.into_iter().filter(|(import, _)| !present.contains(&import.position)) {
             let ty = module.intern_type(signature);
@@ -101,6 +104,33 @@ fn join_segments(module: &mut Module, extents: &[Range<u64>]) {
     }
     if let Some(joined) = Image::of(module, memory) {
         joined.install(module, memory);
+    }
+}
+
+/// Leaves one `memory.init` for each segment, in a function that the others call. Binaryen inlines it after its check.
+fn copy_each_segment_once(module: &mut Module) {
+    let copies = module.bodies.iter().flat_map(|body| body.code.iter()).filter_map(|&op| match op {
+        Op::MemoryInit(data, memory) => Some((data, memory)),
+        _ => None,
+    });
+    let mut copies: Vec<_> = copies.collect();
+    copies.sort_unstable();
+    let mut copiers = FxHashMap::default();
+    for same in copies.chunk_by(|a, b| a == b).filter(|same| same.len() > 1) {
+        let (data, memory) = same[0];
+        let address = if module.memories[memory].ty.memory64 { ValType::I64 } else { ValType::I32 };
+        let ty = module.intern_type(FuncType::new([address, ValType::I32, ValType::I32], []));
+        let copier = module.add_func(Func::new(ty, None), Body::new(module.signature(ty)));
+        copiers.insert(Op::MemoryInit(data, memory), copier);
+    }
+    if copiers.is_empty() {
+        return;
+    }
+    for body in &mut module.bodies {
+        body.code.replace_ops(|op| copiers.get(&op).copied().map(Op::Call));
+    }
+    for (copy, copier) in copiers {
+        module.bodies[copier].code.extend([0, 1, 2].map(|index| Op::LocalGet(Local(index))).into_iter().chain([copy]));
     }
 }
 

@@ -52,6 +52,34 @@ fn a_function_that_matches_nothing_pins_all_that_it_named() {
 }
 
 #[test]
+fn addresses_in_globals_count_as_in_position_independent_code() {
+    let linked = read(UNITS);
+    let addresses = |module: &Module| {
+        let ops = module.bodies.iter().flat_map(|body| body.code.iter());
+        ops.filter(|op| matches!(op, Op::Address(..))).count()
+    };
+    let through_globals = |module: &mut Module| {
+        for func in linked.defined_funcs() {
+            for (at, &op) in linked.bodies[func].code.iter().enumerate() {
+                let Op::Address(ty, bits, _) = op else { continue };
+                let source = ir::Source::Own(ConstExpr::Const(ty, bits));
+                let ty = ir::GlobalType { content_type: ir::ValType::I32, mutable: false, shared: false };
+                module.bodies[func].code[at] = Op::GlobalGet(module.globals.push(ir::Global { ty, source }));
+            }
+        }
+    };
+    assert_eq!(addresses(&with_facts(&rewritten(through_globals))), addresses(&with_facts(&rewritten(|_| {}))));
+
+    let Some(Item::Func(names)) = linked.export("names") else { panic!("the example exports it") };
+    let unmatched = with_facts(&rewritten(|module| {
+        through_globals(module);
+        disguise(module, names);
+    }));
+    let symbol = linked.bodies[names].code.iter().find_map(|&op| linked.symbol_of(op)).unwrap();
+    assert!(unmatched.link.unwrap().symbols[symbol].pin.is_some());
+}
+
+#[test]
 fn behaviour_stays_whichever_functions_match_nothing() {
     let folder = Folder::new();
     for remainder in 0..8 {

@@ -31,6 +31,17 @@ fn texts_stay_in_one_segment_with_their_last_zero() {
 }
 
 #[test]
+fn no_segment_is_copied_in_two_places() {
+    let items = r#"(data $text "abcd") (func (export "fill")
+        (memory.init $text (i32.const 16) (i32.const 0) (i32.const 2))
+        (memory.init $text (i32.const 64) (i32.const 2) (i32.const 2)))"#;
+    let module = for_emcc(items, UnusedImports::Removed);
+    let mut copied: Vec<_> = module.bodies.iter().flat_map(|body| body.code.iter()).collect();
+    copied.retain(|op| matches!(op, Op::MemoryInit(..)));
+    assert!(!copied.is_empty() && copied.len() == module.datas.ids().len(), "{copied:?}");
+}
+
+#[test]
 fn unused_imports_stay_on_request() {
     assert!(has_import(&for_emcc("", UnusedImports::Kept)));
     assert!(!has_import(&for_emcc("", UnusedImports::Removed)));
