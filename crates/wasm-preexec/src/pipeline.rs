@@ -1,9 +1,9 @@
 //! The pipeline: read, pre-execute, see through memory, minify, write, validate.
 
 use crate::steps::Tracker;
-use crate::{Allowance, Error, Observer, Optimized, Options, Report, Step, customs, growth};
+use crate::{Error, Observer, Optimized, Options, Report, Step, customs, growth};
 use ir::Module;
-use passes::Runner;
+use passes::{Allowance, Runner};
 use size::{SymbolMap, Symbols};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use toolchains::{bindgen, emscripten};
