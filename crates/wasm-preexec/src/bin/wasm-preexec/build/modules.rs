@@ -189,11 +189,16 @@ pub fn deliver(session: &Session, source: &[u8], options: &Options, done: Optimi
     Ok(Outcome { paths: Vec::new(), sizes: sizes(&done.bytes), details: document.for_terminal(None), symbol_map })
 }
 
-/// Leaves out the chains of calls, since a build may have many modules.
+/// Leaves out the chains of calls and the list of lazy statics, since a build may have many modules.
 fn start_up_in_brief(mut report: PreexecReport) -> Document {
     report.entries.iter_mut().flat_map(|entry| &mut entry.stop).for_each(|stop| stop.call_chain.clear());
+    let statics = std::mem::take(&mut report.lazy_statics);
     let mut document = Document::default();
     start_up::describe(&report, &mut document);
+    match statics.iter().filter(|lazy| lazy.baked).count() {
+        0 => {}
+        baked => document.line(format!("lazy statics: {baked} of {} baked", statics.len())),
+    }
     document
 }
 
@@ -223,7 +228,9 @@ pub fn polish(
     }
     let Some(optimized) = optimize(session, &module, &options, path)? else { return Ok(()) };
     let new_sizes = sizes(&optimized.bytes);
-    let is_smaller = new_sizes.zip(outcome.sizes).is_some_and(|(new, old)| new.1 <= old.1);
+    // gzip stands for brotli, which would take longer than the optimizer.
+    let counted = |(raw, gzip)| if options.metric == Some(Metric::Raw) { raw } else { gzip };
+    let is_smaller = new_sizes.map(counted) <= outcome.sizes.map(counted);
     if is_smaller || options.symbol_map || options.depends_on_preexec() || options.level == Level::StartUp {
         let source_map = map.zip(optimized.source_map.as_ref().map(String::as_bytes));
         files::write_all(&Vec::from_iter([(path, &optimized.bytes[..])].into_iter().chain(source_map)))?;
