@@ -23,10 +23,7 @@ let [programs, same, failed] = [0, 0, 0];
 for (let seed = Number(first); seed < Number(end); seed++) {
   const program = new Program(seed);
   writeFileSync(source, program.source());
-  const flags = [
-    program.pick(["-O0", "-O1", "-O2", "-Os", "-Oz"]),
-    ...program.pick(FEATURES).split(" "),
-  ];
+  const flags = [program.pick(["-O0", "-O1", "-O2", "-Os", "-Oz"]), ...program.pick(FEATURES).split(" ")];
   const language = ["-w", "-fno-rtti", "-fno-strict-aliasing", "-fno-threadsafe-statics"];
   compile(source, input, [...flags, ...language], ["-nostdlib++", "-Wl,--emit-relocs,--strip-debug"]);
   const before = transcript(input);

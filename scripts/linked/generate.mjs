@@ -116,9 +116,11 @@ export class Program {
         () => `or_else(${this.below(2) ? `x & 1 ? ${next("View")} : nullptr` : next("View")}, ${next()})`,
         () => `on_stack(${this.pick(["3", "200", "x & 127"])}, ${next()})`,
         () => `aligned_slot(${next()})`,
-        () => `printf_core(${next()}, "${times(this.below(4), () => this.pick(["%3d", "a", "?b", "?c", "z"])).join("")}")`,
+        () =>
+          `printf_core(${next()}, "${times(this.below(4), () => this.pick(["%3d", "a", "?b", "?c", "z"])).join("")}")`,
         () => dynamic("run_set"),
-        () => `(depth ? ({ auto kept = cache(${next("Object")}, ${this.below(3)}); fire(&kept, ${values()}, depth - 1); }) : x)`,
+        () =>
+          `(depth ? ({ auto kept = cache(${next("Object")}, ${this.below(3)}); fire(&kept, ${values()}, depth - 1); }) : x)`,
         () => `${next("Object")}->sides()`,
         () => `({ Node copy = *${next("Link")}; copy.data = ${next("Words")}; visit(&copy, ${next()}); })`,
         () => "ask()",
@@ -196,7 +198,8 @@ export class Program {
       () => `note(${word()});`,
       () => `memset(${this.value("Words", 1)}, ${this.pick(["0", "x"])}, ${this.pick(["8", "x & 15"])});`,
       () => `((Byte *)${this.value("Words", 1)})[${this.pick(["5", "x & 15"])}] = x;`,
-      () => `if (x % 7 == 3) { Message message{${this.value("View", 1)}, ${this.value("Callback", 1)}, x}; fail(&message); }`,
+      () =>
+        `if (x % 7 == 3) { Message message{${this.value("View", 1)}, ${this.value("Callback", 1)}, x}; fail(&message); }`,
       () => (this.below(4) ? "x++;" : "if (x & 2) hook = show_message;"),
       () => `if (depth) { Word mine[4] = {x}; host_guard(mine); x += same(mine + 0)[x & 1]; }`,
       () => `host_write(${this.value("Words", 2)});`,
@@ -239,7 +242,11 @@ export class Program {
       ),
       ...TYPES.flatMap((type) => [
         `${type} list${type}[4] = ${list(type)}; extern const ${type} fixed${type}[4] = ${list(type)};`,
-        ...times(VARIABLES, (index) => `${index && threadLocal ? "thread_local " : ""}${type} global${type}${index} = ${this.constant(type)};`),
+        ...times(
+          VARIABLES,
+          (index) =>
+            `${index && threadLocal ? "thread_local " : ""}${type} global${type}${index} = ${this.constant(type)};`,
+        ),
       ]),
       ...times(
         FUNCTIONS,

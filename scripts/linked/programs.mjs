@@ -58,7 +58,13 @@ function transcript(file) {
   const exports = /** @type {any} */ (new WebAssembly.Instance(module, { host, wasi_snapshot_preview1: wasi }).exports);
   (exports._initialize ?? exports["wizer.initialize"])();
   for (const round of [0, 1, 2]) {
-    exports.check(round);
+    try {
+      exports.check(round);
+    } catch (error) {
+      // Any other trap is a fault, of the program or of the optimizer.
+      if (!String(error).endsWith("unreachable")) throw error;
+      shown.push("trap");
+    }
     for (const at of [exports.shared_with_host?.(), exports.exported?.value]) if (at) host.bump(at);
   }
   return shown;

@@ -16,3 +16,9 @@ pub fn reader_of_format(module: &Module, func: FuncId) -> Option<FuncId> {
     let names_states = |&op: &Op| module.symbol_of(op).is_some_and(|symbol| link.symbols[symbol].name == "states");
     callee("getint").filter(|_| callee("pop_arg").is_some() && code.iter().any(names_states))
 }
+
+/// Whether `func` is libc's own `free`. A program may wrap that under the public name, but not under these.
+pub fn is_own_free(module: &Module, func: FuncId) -> bool {
+    let mut names = module.link.iter().flat_map(|link| &link.functions).filter(|(_, id)| *id == func);
+    names.any(|(name, _)| matches!(name.as_str(), "dlfree" | "__libc_free" | "emscripten_builtin_free"))
+}

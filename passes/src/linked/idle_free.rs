@@ -6,6 +6,7 @@ use crate::settings::Settings;
 use analysis::calls::Calls;
 use ir::*;
 use toolchains::allocator::Allocator;
+use toolchains::libc;
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     let Some(allocator) = Allocator::of(module).filter(|it| !it.freeing.is_empty() && it.allocating.is_empty()) else {
@@ -25,8 +26,8 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
         let mut code = module.bodies[func].code.iter().copied();
         if is_part_of_free[func] { code.any(does_more) } else { code.any(names_state) }
     };
-    let has_result = |&func: &FuncId| !module.signature_of(func).results().is_empty();
-    if allocator.freeing.iter().any(has_result) || module.defined_funcs().any(is_in_the_way) {
+    let only_frees = |&func: &FuncId| libc::is_own_free(module, func) && module.signature_of(func).results().is_empty();
+    if !allocator.freeing.iter().all(only_frees) || module.defined_funcs().any(is_in_the_way) {
         return false;
     }
     for func in allocator.freeing {

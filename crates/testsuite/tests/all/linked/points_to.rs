@@ -168,20 +168,21 @@ fn a_facet_goes_unless_code_names_its_id() {
 }
 
 /// `free` puts its block in a list, from which `statement` may take it.
-fn with_free(helper: &str, in_free: &str, statement: &str) -> String {
+fn with_free(free: &str, helper: &str, in_free: &str, statement: &str) -> String {
     check(&format!(
         r#"(data $bss._gm_ (i32.const 1024) "\00\00\00\00") (data $bss.count (i32.const 1040) "\00\00\00\00")
         (func ${helper} (param i32) (i32.store (local.get 0) (i32.load (i32.const 1024))))
-        (func $free (param i32) (call ${helper} (local.get 0)) (i32.store (i32.const 1024) (local.get 0)) {in_free})
+        (func ${free} (param i32) (call ${helper} (local.get 0)) (i32.store (i32.const 1024) (local.get 0)) {in_free})
         (func (export "check") (param i32)
-          (call $free (i32.add (i32.const 4000) (i32.shl (local.get 0) (i32.const 4))))
+          (call ${free} (i32.add (i32.const 4000) (i32.shl (local.get 0) (i32.const 4))))
           (call $show (i32.load (i32.const 1040))) {statement})"#
     ))
 }
 
 #[test]
 fn free_is_emptied_unless_something_else_uses_the_allocator_or_it_does_more() {
-    with_free("gone", "", "");
-    assert!(with_free("link", "", "(call $show (i32.load (i32.const 1024)))").contains("$link"));
-    assert!(with_free("link", "(i32.store (i32.const 1040) (local.get 0))", "").contains("$link"));
+    with_free("dlfree", "gone", "", "");
+    assert!(with_free("free", "link", "", "").contains("$link"));
+    assert!(with_free("dlfree", "link", "", "(call $show (i32.load (i32.const 1024)))").contains("$link"));
+    assert!(with_free("dlfree", "link", "(i32.store (i32.const 1040) (local.get 0))", "").contains("$link"));
 }
