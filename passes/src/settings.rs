@@ -27,6 +27,13 @@ pub struct Settings {
     pub skipped: Vec<&'static str>,
 }
 
+impl Settings {
+    /// Whether a few raw bytes are worth slower code. Compressed, such savings come to nothing.
+    pub(crate) fn trades_time_for_bytes(&self) -> bool {
+        self.level == Level::Size && self.model == Model::Raw
+    }
+}
+
 /// The user's limits on inlining. A function's size is its number of instructions.
 #[derive(Clone, Debug, Default)]
 pub struct Inlining {

@@ -1,4 +1,4 @@
-;; passes: ifs
+;; passes: raw,ifs
 ;; Conditions join if they are truth values and the second cannot trap.
 (module
   (import "env" "log" (func $log (param i32)))

@@ -1,4 +1,4 @@
-;; passes: peephole
+;; passes: raw,peephole
 ;; Small ifs become selects and branches.
 (module
   (import "env" "log" (func $log (param i32)))

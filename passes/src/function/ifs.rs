@@ -30,7 +30,7 @@ struct Rewriter<'a> {
     aliases: Vec<(Label, Label)>,
 }
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, settings: &Settings) -> bool {
     let mut shape = Shape::of(module, body);
     let controls = std::mem::take(&mut shape.controls);
     let (reshaped, opens_after) = (vec![false; body.scopes.len()], vec![None; body.scopes.len()]);
@@ -44,7 +44,7 @@ pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> 
                 rewriter.reshaped[label] = rewriter.absorb_block(label)
                     || rewriter.add_else(control, label)
                     || rewriter.remove_else(label)
-                    || rewriter.join_outer(control, label)
+                    || (settings.trades_time_for_bytes() && rewriter.join_outer(control, label))
             }
             _ => {}
         }

@@ -37,7 +37,11 @@ pub trait Backward {
 }
 
 pub fn walk_backward(body: &Body, analysis: &mut impl Backward) {
-    let catchers = catchers(body);
+    walk(body, &catchers(body), analysis);
+}
+
+/// For several walks of one body.
+pub(super) fn walk(body: &Body, catchers: &Catchers, analysis: &mut impl Backward) {
     let mut has_else = vec![false; body.scopes.len()];
     // The scopes around the current point that catch.
     let mut guards: Vec<Label> = Vec::new();
@@ -49,8 +53,9 @@ pub fn walk_backward(body: &Body, analysis: &mut impl Backward) {
                 if !body.scopes[label].is_loop {
                     analysis.arrive(Landing::of(label));
                 }
-                guards
-                    .extend(catchers.get(label.index()).is_some_and(|landings| !landings.is_empty()).then_some(label));
+                if catchers.get(label.index()).is_some_and(|landings| !landings.is_empty()) {
+                    guards.push(label);
+                }
             }
             Op::Else(label) | Op::Catch(label, _) => {
                 has_else[label] = true;
@@ -82,7 +87,9 @@ pub fn walk_backward(body: &Body, analysis: &mut impl Backward) {
 }
 
 /// For each label, where an exception inside it may land. It is empty if the body catches nothing.
-fn catchers(body: &Body) -> Vec<Vec<Landing>> {
+pub type Catchers = Vec<Vec<Landing>>;
+
+pub fn catchers(body: &Body) -> Catchers {
     let mut catchers = Vec::new();
     for &op in body.code.iter() {
         if let Op::Try(label) | Op::TryTable(label, _) = op {
@@ -108,14 +115,14 @@ const MOST_WORDS: usize = 1 << 22;
 
 impl LiveLocals {
     /// Gives up on a body that would take too much time or memory.
-    pub fn of(body: &Body) -> Option<LiveLocals> {
+    pub fn of(body: &Body, catchers: &Catchers) -> Option<LiveLocals> {
         let words = body.locals.len().div_ceil(64);
         let size = Some(words * Landing::count(body)).filter(|&size| size <= MOST_WORDS)?;
         let is_loop = body.scopes.iter().flat_map(|scope| [scope.is_loop, false]).collect();
         let mut live = LiveLocals { current: vec![0; words], landings: vec![0; size], is_loop, loop_grew: false };
         for _ in 0..MOST_WALKS {
             live.clear();
-            walk_backward(body, &mut live);
+            walk(body, catchers, &mut live);
             if !std::mem::take(&mut live.loop_grew) {
                 return Some(live);
             }

@@ -1,5 +1,6 @@
 //! Facts about function bodies, one at a time.
 
+pub mod arguments;
 pub mod classes;
 pub mod expression;
 pub mod fingerprint;

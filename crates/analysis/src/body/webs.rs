@@ -1,7 +1,7 @@
 //! Splits each local into webs: the writes and reads that pass one value along. Finds where each web is live.
 
-use super::live_locals::{Backward, Landing, LiveLocals, walk_backward};
-use ir::{Body, Local, Op};
+use super::live_locals::{Backward, Catchers, Landing, LiveLocals, catchers, walk};
+use ir::{Body, Id, Label, Local};
 use petgraph::unionfind::UnionFind;
 use std::ops::Range;
 
@@ -58,8 +58,9 @@ impl Webs {
             landings: vec![Vec::new(); Landing::count(body)],
             budget: BUDGET * body.code.len().max(1024),
         };
-        builder.seed_loops(body)?;
-        walk_backward(body, &mut builder);
+        let catchers = catchers(body);
+        builder.seed_loops(body, &catchers)?;
+        walk(body, &catchers, &mut builder);
         builder.webs.at_entry = builder.live_webs();
         builder.webs.points += 1;
         builder.clear();
@@ -88,16 +89,16 @@ impl Webs {
 
 impl Builder {
     /// The walk meets the branches to a loop before the loop's start, so what is live there must be known already.
-    fn seed_loops(&mut self, body: &Body) -> Option<()> {
-        if body.scopes.iter().any(|scope| scope.is_loop) {
-            let live = LiveLocals::of(body)?;
-            for landing in body
-                .code
-                .iter()
-                .filter_map(|op| if let &Op::Loop(label) = op { Some(Landing::of(label)) } else { None })
-            {
-                self.landings[landing.0] = live.at(landing).map(|local| (local, self.webs.add())).collect();
-                self.afford(self.landings[landing.0].len()).then_some(())?;
+    fn seed_loops(&mut self, body: &Body, catchers: &Catchers) -> Option<()> {
+        let mut loops = (0..body.scopes.len()).map(Label::new).filter(|&label| body.scopes[label].is_loop).peekable();
+        if loops.peek().is_none() {
+            return Some(());
+        }
+        let live = LiveLocals::of(body, catchers)?;
+        for landing in loops.map(Landing::of) {
+            self.landings[landing.0] = live.at(landing).map(|local| (local, self.webs.add())).collect();
+            if !self.afford(self.landings[landing.0].len()) {
+                return None;
             }
         }
         Some(())

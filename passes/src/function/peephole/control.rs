@@ -8,6 +8,9 @@ use ir::{BinOp, BlockType, Label, Op, Ty};
 impl Peephole<'_> {
     /// `a br_if $l b br_if $l` is `a b or br_if $l`.
     pub(super) fn join_branches(&mut self, target: Label) -> Option<Applied> {
+        if !self.joins {
+            return None;
+        }
         let recent = self.out.len().saturating_sub(MOST_EAGER_OPS + 1);
         let first = recent + self.out[recent..].iter().rposition(|&op| op == BrIf(target))?;
         let applies = self.cx.body.scopes[target].branch_arity() == 0
@@ -37,7 +40,7 @@ impl Peephole<'_> {
             [.., Else(_)] => self.replace(1, &[End(label)]),
             [.., If(_), op] => self.replace(2, &[BrIf(self.lone_jump(label, op)?)]),
             [.., op] if let Some(target) = op.jump_target() => self.if_to_branch(label, target),
-            [.., BrIf(target)] => self.join_conditions(label, target),
+            [.., BrIf(target)] if self.joins => self.join_conditions(label, target),
             _ => self.if_to_select(label),
         }
     }

@@ -17,6 +17,8 @@ use smallvec::SmallVec;
 
 struct Peephole<'a> {
     cx: Context<'a>,
+    /// Whether to join two conditions into one. Engines then compute both as values, which is slower than two jumps.
+    joins: bool,
     out: Code,
     /// Replacements that have yet to be fed in, last first, each with its origin.
     pending: SmallVec<[(Op, Option<u32>); 8]>,
@@ -27,9 +29,15 @@ struct Peephole<'a> {
 /// A rule that has applied. Rules return `None` before they change anything.
 struct Applied;
 
-pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
+pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, settings: &Settings) -> bool {
     let out = Code::with_capacity(body.code.len());
-    let mut peephole = Peephole { cx: Context { module, body }, out, pending: SmallVec::new(), origin: None };
+    let mut peephole = Peephole {
+        cx: Context { module, body },
+        joins: settings.trades_time_for_bytes(),
+        out,
+        pending: SmallVec::new(),
+        origin: None,
+    };
     let mut changed = false;
     for (at, &first) in body.code.iter().enumerate() {
         let mut next = Some((first, body.code.origin(at)));
