@@ -1,4 +1,4 @@
-// Each module's output has to be the same on any number of threads, and no bigger when it is optimized again.
+// Each module's output has to be the same on any number of threads, and no longer when it is optimized again.
 import { readFileSync } from "node:fs";
 import { commandLine, run, scratch, sizeOf } from "./common.mjs";
 
@@ -11,7 +11,8 @@ const unstable = files.filter((file) => {
     run(tool, file, "--quiet", "-o", once);
     return readFileSync(once);
   });
-  run(tool, once, "--quiet", "-o", twice);
+  run(tool, file, "--quiet", "--metric", "raw", "-o", once);
+  run(tool, once, "--quiet", "--metric", "raw", "-o", twice);
   const faults = [
     others.some((other) => !other.equals(first)) && "depends on the number of threads",
     sizeOf(twice).raw > sizeOf(once).raw && "grows when it is optimized again",

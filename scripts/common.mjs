@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { gzipSync } from "node:zlib";
+import { brotliCompressSync, gzipSync } from "node:zlib";
 
 const folder = mkdtempSync(join(tmpdir(), "wasm-preexec-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
@@ -60,7 +60,12 @@ export function sizeOf(file) {
   const module = readFileSync(file);
   const kept = [...sections(module)].filter(({ id }) => id !== 0).map(({ bytes }) => bytes);
   const bytes = Buffer.concat([module.subarray(0, 8), ...kept]);
-  return { raw: bytes.length, gzip: gzipSync(bytes, { level: 9 }).length };
+  return {
+    raw: bytes.length,
+    gzip: gzipSync(bytes, { level: 9 }).length,
+    /** Takes about two seconds a megabyte. */
+    brotli: () => brotliCompressSync(bytes).length,
+  };
 }
 
 /** Binaryen has to be told what a module may use. `--all-features` would let it add what engines lack. */

@@ -8,7 +8,8 @@ const output = scratch("output.wasm");
 const sizes = (...flags) =>
   files.map((file) => {
     run(tool, file, "--quiet", "-o", output, ...flags);
-    return sizeOf(output);
+    const { raw, brotli } = sizeOf(output);
+    return { raw, brotli: brotli() };
   });
 
 /** @param {number} ratio */
@@ -19,9 +20,9 @@ const passes = run(tool, "passes").match(/^[a-z][\w-]+/gm) ?? [];
 const rows = passes.map((pass) => {
   const without = sizes("--skip-pass", pass);
   const raw = without.map(({ raw }, index) => raw / usual[index].raw);
-  const gzip = without.map(({ gzip }, index) => gzip / usual[index].gzip);
-  return { pass, ratios: [geometricMean(raw), geometricMean(gzip), Math.max(...raw)] };
+  const brotli = without.map(({ brotli }, index) => brotli / usual[index].brotli);
+  return { pass, ratios: [geometricMean(brotli), geometricMean(raw), Math.max(...brotli)] };
 });
-printHeader("Pass", "Size without it", "Gzip without it", "Size, worst module");
+printHeader("Pass", "Brotli without it", "Raw without it", "Brotli, worst module");
 for (const { pass, ratios } of rows.sort((a, b) => b.ratios[0] - a.ratios[0]))
   printRow(`\`${pass}\``, ...ratios.map(percent));

@@ -5,7 +5,7 @@
 use ir::{Encoded, EncodedFunc, Id, Item, Module};
 use rustc_hash::FxHashMap;
 use std::ops::{Range, RangeInclusive};
-use wasm_encoder::SectionId;
+use wasm_encoder::{CustomSection, Section, SectionId};
 use wasmparser::{BinaryReader, FunctionBody, ImportSectionReader, Operator, OperatorsReader, TypeRef};
 
 pub(crate) type Address = u32;
@@ -121,4 +121,8 @@ impl Function<'_> {
         let &(at, origin) = origins.get(origins.partition_point(|&(at, _)| start + at < *addresses.start()))?;
         addresses.contains(&(start + at)).then(|| origin - self.input_code_start)
     }
+}
+
+pub(crate) fn append_custom(module: &mut Vec<u8>, name: &str, contents: &[u8]) {
+    CustomSection { name: name.into(), data: contents.into() }.append_to(module);
 }

@@ -6,20 +6,21 @@
 mod address_map;
 mod binary;
 mod branch_hints;
+mod dead_data;
 mod dwarf;
 mod local_names;
 mod locals;
 mod source_map;
 
+pub use dead_data::DeadData;
 pub use source_map::{SourceMap, SourceMapError};
 
 use address_map::AddressMap;
 use analysis::liveness::Liveness;
-use binary::Rewritten;
+use binary::{Rewritten, append_custom};
 use ir::link::Ranges;
 use std::fmt::Display;
-use std::ops::Range;
-use wasm_encoder::{CustomSection, Section, SectionId};
+use wasm_encoder::{Section, SectionId};
 
 /// What to carry over.
 #[derive(Clone, Copy, Debug)]
@@ -29,10 +30,6 @@ pub struct Wanted<'a> {
     branch_hints: bool,
     source_map: Option<&'a SourceMap>,
 }
-
-/// The ranges of memory, in order, whose contents the output may lack.
-#[derive(Default)]
-pub struct DeadData(Vec<Range<u64>>);
 
 /// A module with its descriptions in place.
 pub struct Described {
@@ -117,8 +114,4 @@ fn or_note<T: Default>(outcome: Option<Result<T, impl Display>>, what: &str, not
     let note =
         |error: &_| notes.push(format!("the output has no {what}, since the input's could not be read: {error}"));
     outcome.and_then(|result| result.inspect_err(note).ok()).unwrap_or_default()
-}
-
-fn append_custom(module: &mut Vec<u8>, name: &str, contents: &[u8]) {
-    CustomSection { name: name.into(), data: contents.into() }.append_to(module);
 }

@@ -1,8 +1,7 @@
 //! Source maps. That of a module has one line, whose columns are file offsets.
 
 use crate::address_map::AddressMap;
-use crate::append_custom;
-use crate::binary::code_start;
+use crate::binary::{append_custom, code_start};
 use serde_json::{Map, Value};
 use wasm_encoder::Encode;
 
@@ -113,5 +112,29 @@ impl Segment {
             vlq::encode(number - std::mem::replace(previous, number), &mut text).expect("a vector takes any write");
         }
         text.into_iter().map(char::from).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(mappings: &str) -> Result<SourceMap, SourceMapError> {
+        SourceMap::parse(&format!("\u{feff}{{\"mappings\": \"{mappings}\"}}\r\n"), "a.map")
+    }
+
+    #[test]
+    fn segments_of_every_length_are_written_as_they_were_read() {
+        let mappings = "qBAEI,E,gBCDAC";
+        assert!(
+            parsed(mappings).unwrap().finish(parsed(mappings).unwrap().segments, &mut Vec::new()).contains(mappings)
+        );
+    }
+
+    #[test]
+    fn a_malformed_segment_is_named() {
+        assert!(matches!(parsed("AAAA,AA"), Err(SourceMapError::Segment(2))));
+        assert!(matches!(parsed("D"), Err(SourceMapError::Segment(1))));
+        assert!(matches!(parsed("AAAA;AAAA"), Err(SourceMapError::SeveralLines)));
     }
 }

@@ -1,8 +1,8 @@
 //! Judges one module, and narrows a fault down to a step and a few lines.
 
+use crate::verdict::{Fault, Verdict};
 use crate::{Engine, Subject, compare, shrink::shrink, text};
 use ir::Module;
-use std::fmt;
 use std::mem::{Discriminant, discriminant};
 use wasm_preexec::{Allowance, Error, Observer, Step};
 
@@ -11,28 +11,6 @@ pub struct Case {
     pub input: Vec<u8>,
     pub subject: Subject,
     pub engine: Engine,
-}
-
-#[derive(Debug)]
-pub enum Verdict {
-    Same,
-    /// The output is valid, but the engine refuses the input.
-    NotRun(String),
-    Fault(Fault),
-}
-
-#[derive(Debug)]
-pub enum Fault {
-    /// The optimizer panics, or refuses a valid module.
-    Error(Error),
-    Invalid(String),
-    /// The engine takes the input and not the output.
-    Refused(String),
-    Differs {
-        lead_up: Vec<String>,
-        before: String,
-        after: String,
-    },
 }
 
 impl Case {
@@ -126,21 +104,6 @@ impl Observer for FirstSteps {
     fn after(&mut self, _: Step, module: &Module, changed: bool) {
         if changed && let Some(bytes) = &mut self.module {
             *bytes = ir::write(module, ir::WriteOptions::default()).bytes;
-        }
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Fault::Error(error) => write!(out, "{error}"),
-            Fault::Invalid(message) => write!(out, "{message}"),
-            Fault::Refused(message) => write!(out, "the engine refuses the output: {message}"),
-            Fault::Differs { lead_up, before, after } => {
-                writeln!(out, "the output behaves differently:")?;
-                lead_up.iter().try_for_each(|line| writeln!(out, "  {line}"))?;
-                write!(out, "- {before}\n+ {after}")
-            }
         }
     }
 }

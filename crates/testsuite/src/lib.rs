@@ -1,17 +1,20 @@
 //! Runs a module before and after it is optimized, and compares what a host can see.
 
+mod chance;
 mod check;
 mod generate;
 mod mutate;
 mod run;
 mod shrink;
 mod subject;
+mod verdict;
 
-pub use check::{Case, Fault, Verdict, Verifier};
+pub use check::{Case, Verifier};
 pub use generate::Generator;
 pub use mutate::{mutate, survives};
 pub use run::{Engine, compare};
 pub use subject::Subject;
+pub use verdict::{Fault, Verdict};
 
 /// The start-up entries. The host calls one of them first, and once.
 const ENTRIES: [&str; 3] = ["_initialize", "__wasm_call_ctors", SNAPSHOT];

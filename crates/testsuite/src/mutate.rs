@@ -1,6 +1,6 @@
 //! Damages a real module. The optimizer may accept or refuse the result, but it may not fail.
 
-use crate::generate::Chance;
+use crate::chance::Chance;
 use fastrand::Rng;
 use wasm_encoder::{CustomSection, RawSection, Section};
 use wasm_preexec::{Error, Options};

@@ -1,6 +1,6 @@
 //! What is done to a module.
 
-use crate::generate::Chance;
+use crate::chance::Chance;
 use std::fmt;
 use wasm_preexec::size::Metric;
 use wasm_preexec::{Error, Level, Observer, Options, Step};

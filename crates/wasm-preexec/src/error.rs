@@ -1,5 +1,7 @@
 //! Why a module could not be optimized.
 
+use crate::plan::Step;
+
 /// Why a module could not be optimized. Each prints as one line.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -31,7 +33,7 @@ pub enum Error {
     #[error("internal error in {step}{}: {message}", function.as_ref().map(|name| format!(", in function {name}")).unwrap_or_default())]
     Internal {
         /// The step that was running.
-        step: crate::Step,
+        step: Step,
         /// The function that the step was working on, if it takes one at a time.
         function: Option<String>,
         /// What went wrong.
@@ -41,11 +43,7 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn invalid_output(error: wasmparser::Error) -> Error {
-        Error::Internal {
-            step: crate::Step::Validate,
-            function: None,
-            message: format!("the output is invalid: {error}"),
-        }
+        Error::Internal { step: Step::Validate, function: None, message: format!("the output is invalid: {error}") }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Tells the formats of an input apart.
 
-use crate::Error;
+use crate::error::Error;
 use std::borrow::Cow;
 
 /// Encodes the text format, and passes the binary format through unchecked.

@@ -20,6 +20,7 @@ mod growth;
 mod input;
 mod options;
 mod pipeline;
+mod plan;
 mod report;
 mod steps;
 
@@ -29,27 +30,14 @@ pub use input::to_binary;
 pub use options::{Inlining, Level, Lowering, Options};
 pub use passes::Allowance;
 pub use passes::MemoryReport;
-pub use report::{Report, SectionChange};
+pub use plan::Step;
+pub use report::{Optimized, Report, SectionChange};
 pub use sandbox::{
     Baked, EntryReport, Error as PreexecError, Frozen, LazyStatic, Options as PreexecOptions, Report as PreexecReport,
     Stop,
 };
 pub use size;
-pub use steps::{Observer, Step};
-
-/// The result of [`optimize`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Optimized {
-    /// The validated binary.
-    pub bytes: Vec<u8>,
-    /// The names, if [`Options::symbol_map`] asked for them.
-    pub symbol_map: Option<size::SymbolMap>,
-    /// The output's source map, if [`Options::source_map`] gave the input's.
-    pub source_map: Option<String>,
-    /// What was done.
-    pub report: Report,
-}
+pub use steps::Observer;
 
 /// Optimizes a module or component, given in the binary or the text format.
 ///

@@ -1,7 +1,7 @@
 //! What the caller can choose. The doc comments are also the command line's help.
 
 use crate::error::Error;
-use crate::steps::Step;
+use crate::plan::Step;
 use analysis::cost::Model;
 use sandbox::Options as PreexecOptions;
 use size::Metric;
@@ -32,6 +32,19 @@ impl std::str::FromStr for Level {
             "s" | "z" => Ok(Level::Size),
             _ => Err("the levels are 0 to 4, s and z"),
         }
+    }
+}
+
+impl std::str::FromStr for Step {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Step, Error> {
+        Step::optional().find(|step| step.name() == name.trim()).ok_or_else(|| {
+            Error::Options(format!(
+                "the passes are {}",
+                Step::optional().map(Step::name).collect::<Vec<_>>().join(", ")
+            ))
+        })
     }
 }
 

@@ -2,6 +2,20 @@
 
 use serde::Serialize;
 
+/// The result of [`optimize`](crate::optimize).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimized {
+    /// The validated binary.
+    pub bytes: Vec<u8>,
+    /// The names, if [`Options::symbol_map`](crate::Options::symbol_map) asked for them.
+    pub symbol_map: Option<size::SymbolMap>,
+    /// The output's source map, if [`Options::source_map`](crate::Options::source_map) gave the input's.
+    pub source_map: Option<String>,
+    /// What was done.
+    pub report: Report,
+}
+
 /// What a run did. It serializes to the JSON of `--json`, less the compressed sizes.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]

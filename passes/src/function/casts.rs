@@ -8,7 +8,7 @@
 //! The code then counts on more exact types than the input did. So no pass may replace a value by one of a wider type.
 
 use super::prune::prune;
-use crate::Settings;
+use crate::settings::Settings;
 use ir::{Body, Edits, Features, FuncId, Meaning, Module, Op, RefType, ValType};
 
 pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {

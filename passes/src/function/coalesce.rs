@@ -3,7 +3,7 @@
 //! A value gets the local that it got where the same ops last occurred, or else the lowest that is free. Like code then
 //! gets like numbers, which other passes can use.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::classes::{Classes, Occupancy};
 use analysis::body::fingerprint;
 use ir::{Body, FuncId, Module, Op};

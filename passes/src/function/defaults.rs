@@ -4,7 +4,7 @@
 //! v  local.set $x  c  if  E  local.set $x  end        c  if (result)  E  else  v  end  local.set $x
 //! ```
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::expression::{Context, may_throw, written_local};
 use analysis::body::shape::{Control, Shape};
 use ir::{Body, Edits, FuncId, Label, Local, Module, Op, Scope};

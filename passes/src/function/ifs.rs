@@ -6,7 +6,7 @@
 //! ```
 
 use super::prune::prune;
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::expression::{Context, NOT, is_boolean};
 use analysis::body::shape::{Control, Shape};
 use analysis::cost;

@@ -1,6 +1,6 @@
 //! Gives ops their shortest spelling, and removes what only the other passes needed. It comes last, since they undo it.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::expression::Context;
 use analysis::body::shape::Shape;
 use analysis::cost::{self, Model};

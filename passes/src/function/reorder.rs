@@ -6,7 +6,7 @@
 //! ```
 
 use super::prune::prune;
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::expression::NOT;
 use analysis::body::shape::{Arm, Control, Shape};
 use analysis::cost;

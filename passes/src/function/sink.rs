@@ -6,7 +6,7 @@
 //!
 //! `coalesce` removes the `local.tee` if nothing else reads the value.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::expression::Context;
 use ir::{Body, Code, FuncId, Local, Module, Op};
 

@@ -6,7 +6,7 @@
 //!
 //! It comes late, since the passes on control flow want nothing under a scope.
 
-use crate::Settings;
+use crate::settings::Settings;
 use ir::{Body, FuncId, Local, Module, Op};
 
 /// A `local.set` whose value could still lie on the stack.

@@ -1,7 +1,7 @@
 //! Copies and fills memory with loops. Like the instructions, they trap before they write anything.
 
 use super::helpers::{Helper, call_helpers, give_up};
-use crate::Settings;
+use crate::settings::Settings;
 use ir::Op::{Binary, Const, LocalGet, LocalSet, LocalTee};
 use ir::{Access, BinOp, Body, Features, FuncType, Local, MemArg, MemoryId, Module, Op, Scope, Ty, UnOp};
 

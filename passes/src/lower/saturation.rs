@@ -1,7 +1,7 @@
 //! Converts floats to integers with the instructions that trap, behind tests that give the saturated results.
 
 use super::helpers::{Helper, call_helpers, give_up};
-use crate::Settings;
+use crate::settings::Settings;
 use ir::{BinOp, Body, Features, FuncType, Local, Module, Op, Scope, Ty, UnOp};
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {

@@ -1,7 +1,7 @@
 //! Extends signs by two shifts.
 
 use super::helpers::give_up;
-use crate::Settings;
+use crate::settings::Settings;
 use ir::{BinOp, Edits, Features, Module, Op, UnOp};
 
 pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {

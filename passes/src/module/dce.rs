@@ -2,7 +2,7 @@
 //!
 //! A segment that may make instantiation trap stays. A removed table entry is null.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::liveness::Liveness;
 use ir::{ConstExpr, Elem, ElemId, Item, Module};
 

@@ -1,6 +1,6 @@
 //! Calls a function by name where its index is a constant, and its table is the module's alone and never changes.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::tables::plain_tables;
 use ir::{Edits, Module, Op};
 

@@ -2,7 +2,7 @@
 //!
 //! An export keeps its own function, since hosts can compare them.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::likeness::alike_funcs;
 use ir::{FuncId, Id, Item, ItemMap, Local, Module, Op, Source};
 

@@ -1,6 +1,6 @@
 //! Replaces the reads of globals that never change, and removes the writes that nothing reads or that change nothing.
 
-use crate::Settings;
+use crate::settings::Settings;
 use ir::{ConstExpr, GlobalId, Item, Module, Op};
 
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,7 @@
 //! Replaces calls by the callee's code where that is shorter: the only call of a function, or any call of a tiny one.
 
 use crate::function::prune::prune;
-use crate::{Level, Settings};
+use crate::settings::{Level, Settings};
 use analysis::body::expression::written_local;
 use analysis::calls::Calls;
 use analysis::cost;

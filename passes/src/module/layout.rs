@@ -1,6 +1,6 @@
 //! Orders functions, types and globals. The most used get the short indices, and like functions stand together.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::kinship::order_by_kinship;
 use analysis::body::uses::count_uses;
 use analysis::cost;

@@ -6,7 +6,7 @@
 //!
 //! It is still evaluated once, so an object keeps its identity.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::uses::count_uses;
 use ir::{ConstExpr, Item, Module, Source};
 

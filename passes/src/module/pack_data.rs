@@ -4,7 +4,7 @@
 //! any other, code writes the long ones, if the module runs code at start-up anyway: some platforms refuse one that does.
 
 use super::zero_fill;
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::cost::{self, Model};
 use ir::{ConstExpr, Image, Item, MemoryId, Module, Run};
 use std::ops::Range;

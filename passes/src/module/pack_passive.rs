@@ -8,7 +8,7 @@
 //! The segment's one copy must take all of it, to a constant address that is in bounds. The new code can then trap only
 //! if the segment has been dropped, and does so before it writes anything.
 
-use crate::Settings;
+use crate::settings::Settings;
 use ir::{Body, DataId, Edits, Features, FuncId, Id, Item, ItemMap, MemoryId, Module, Op};
 use std::ops::Range;
 

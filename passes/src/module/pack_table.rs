@@ -2,7 +2,7 @@
 //!
 //! `dce` removes the filling again, so this runs after it.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::tables::plain_tables;
 use ir::{Body, ConstExpr, ElemId, Func, FuncType, HeapType, Item, ItemMap, Module, Op, RefType};
 

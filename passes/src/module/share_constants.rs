@@ -1,6 +1,6 @@
 //! Keeps long constants that occur often in globals, where reading one takes two bytes.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::heat::{Heat, heat_of_ops};
 use analysis::cost;
 use ir::{ConstExpr, Global, GlobalType, Module, Op, Source};

@@ -1,7 +1,7 @@
 //! Removes the parameters that are never read or always get one constant, and the results that are always dropped.
 
-use crate::Settings;
 use crate::function::prune::prune;
+use crate::settings::Settings;
 use analysis::body::arguments::{Arguments, Param, Passed, for_each_call};
 use analysis::calls::Calls;
 use ir::{Body, Edits, FuncId, FuncType, Id, Label, Local, Module, Op};

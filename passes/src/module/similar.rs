@@ -2,7 +2,7 @@
 //!
 //! Each becomes a thunk, which `inline` removes where its callers can pass the constants themselves.
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::likeness::alike_funcs;
 use analysis::cost::{self, Model};
 use ir::{Body, Func, FuncId, FuncType, Id, Item, Local, Module, Op};

@@ -1,7 +1,7 @@
 //! Works out what a call of each function may do and whether it returns, for the other passes to use.
 
-use crate::Settings;
 use crate::function::prune::prune;
+use crate::settings::Settings;
 use analysis::calls::Calls;
 use ir::{Body, Effects, Label, Module, Op};
 

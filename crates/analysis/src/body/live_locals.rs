@@ -87,9 +87,9 @@ pub(super) fn walk(body: &Body, catchers: &Catchers, analysis: &mut impl Backwar
 }
 
 /// For each label, where an exception inside it may land. It is empty if the body catches nothing.
-pub type Catchers = Vec<Vec<Landing>>;
+pub(super) type Catchers = Vec<Vec<Landing>>;
 
-pub fn catchers(body: &Body) -> Catchers {
+pub(super) fn catchers(body: &Body) -> Catchers {
     let mut catchers = Vec::new();
     for &op in body.code.iter() {
         if let Op::Try(label) | Op::TryTable(label, _) = op {
@@ -115,7 +115,11 @@ const MOST_WORDS: usize = 1 << 22;
 
 impl LiveLocals {
     /// Gives up on a body that would take too much time or memory.
-    pub fn of(body: &Body, catchers: &Catchers) -> Option<LiveLocals> {
+    pub fn of(body: &Body) -> Option<LiveLocals> {
+        LiveLocals::with(body, &catchers(body))
+    }
+
+    pub(super) fn with(body: &Body, catchers: &Catchers) -> Option<LiveLocals> {
         let words = body.locals.len().div_ceil(64);
         let size = Some(words * Landing::count(body)).filter(|&size| size <= MOST_WORDS)?;
         let is_loop = body.scopes.iter().flat_map(|scope| [scope.is_loop, false]).collect();

@@ -94,7 +94,7 @@ impl Builder {
         if loops.peek().is_none() {
             return Some(());
         }
-        let live = LiveLocals::of(body, catchers)?;
+        let live = LiveLocals::with(body, catchers)?;
         for landing in loops.map(Landing::of) {
             self.landings[landing.0] = live.at(landing).map(|local| (local, self.webs.add())).collect();
             if !self.afford(self.landings[landing.0].len()) {

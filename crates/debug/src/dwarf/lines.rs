@@ -1,6 +1,6 @@
 //! The line table of a unit.
 
-use super::{Unit, constant, linked};
+use super::terms::{Unit, constant, linked};
 use crate::address_map::AddressMap;
 use gimli::write::{ConvertLineSequenceEnd, ConvertResult, LineRow};
 

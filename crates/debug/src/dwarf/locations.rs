@@ -1,9 +1,9 @@
 //! Where variables are. A location that may no longer be right is left out, which debuggers show as optimized out.
 
-use super::{Reader, Scope, Unit, constant, data_address, linked};
-use crate::DeadData;
+use super::terms::{Reader, Scope, Unit, constant, data_address, linked};
 use crate::address_map::AddressMap;
 use crate::binary::{Address, Rewritten};
+use crate::dead_data::DeadData;
 use crate::locals::{Holding, OldLocal, holdings};
 use gimli::write::{self, AttributeValue, ConvertResult};
 use gimli::{Attribute, Expression, Operation, constants as dw};

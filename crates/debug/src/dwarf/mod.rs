@@ -5,20 +5,18 @@
 
 mod lines;
 mod locations;
+mod terms;
 
-use crate::DeadData;
 use crate::address_map::AddressMap;
-use crate::binary::{Address, Rewritten};
+use crate::binary::Rewritten;
+use crate::dead_data::DeadData;
 use gimli::write::{self, AttributeValue, ConvertError, ConvertResult, EndianVec, Sections, UnitEntryId};
 use gimli::{LittleEndian, constants as dw};
 use locations::Locations;
 use std::ops::Range;
+use terms::{Entry, Reader, Scope, Unit, constant, data_address, linked};
 
 pub(crate) const MAIN_SECTION: &str = ".debug_info";
-
-type Reader<'a> = gimli::EndianSlice<'a, LittleEndian>;
-type Unit<'u, 'a> = write::ConvertUnit<'u, Reader<'a>>;
-type Entry<'u, 'a> = write::ConvertUnitEntry<'u, Reader<'a>>;
 
 /// The new sections by name. The optional indexes, such as `.debug_aranges` and `.debug_names`, are not among them.
 pub(crate) fn rewrite(
@@ -130,30 +128,10 @@ impl Converter<'_> {
     }
 }
 
-/// The function that an entry is in, if any.
-#[derive(Default)]
-struct Scope {
-    code: Vec<Range<u64>>,
-}
-
 fn old_ranges(entry: &Entry) -> ConvertResult<Vec<Range<u64>>> {
     let (mut listed, mut ranges) = (entry.read_unit.die_ranges(entry)?, Vec::new());
     while let Some(range) = listed.next()? {
         ranges.extend(linked(range.begin..range.end));
     }
     Ok(ranges)
-}
-
-/// No code is at address 0. Older linkers put there what they discarded.
-fn linked(range: Range<u64>) -> Option<Range<u64>> {
-    (range.start > 0).then_some(range)
-}
-
-fn constant(address: Address) -> write::Address {
-    write::Address::Constant(address.into())
-}
-
-/// Data never moves.
-fn data_address(address: u64) -> Option<write::Address> {
-    Some(write::Address::Constant(address))
 }

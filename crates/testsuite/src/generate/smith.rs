@@ -1,6 +1,6 @@
 //! wasm-smith's modules, given an interface that a host can drive.
 
-use super::Chance;
+use crate::chance::Chance;
 use crate::{ENTRIES, Engine};
 use fastrand::Rng;
 use wasm_encoder::reencode::{Error, Reencode, utils};

@@ -1,9 +1,10 @@
 //! Talks to the host in `host.mjs`. Each thread keeps one Node process, which ends when its input closes.
 
-use super::*;
+use super::host::*;
 use crate::CALLBACK;
-use crate::generate::Chance;
+use crate::chance::Chance;
 use ir::ValType;
+use ir::{Item, Module};
 use serde_json::{Value, json};
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};

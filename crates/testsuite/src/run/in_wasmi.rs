@@ -1,10 +1,12 @@
 //! The host, in wasmi.
 
-use super::*;
-use crate::generate::Chance;
+use super::host::*;
+use crate::chance::Chance;
 use crate::{CALLBACK, SNAPSHOT};
 use fastrand::Rng;
+use rustc_hash::FxBuildHasher;
 use std::fmt::Write;
+use std::hash::BuildHasher;
 use wasmi::{
     AsContextMut, Caller, Config, Error, Extern, ExternRef, ExternType, F32, F64, Func, Global, Instance, Memory,
     Nullable, Ref, Store, StoreLimits, StoreLimitsBuilder, Table, TrapCode, Val, ValType,

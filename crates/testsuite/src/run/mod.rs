@@ -4,23 +4,18 @@
 //! in view, return made-up values, and change the memories and globals that they can reach, as it also does between
 //! calls, and for globals before the entry. An imported memory does not start blank.
 
+mod host;
 mod in_node;
 mod in_wasmi;
 
 use crate::{ENTRIES, Fault, Verdict};
+use host::{Calls, EXHAUSTED};
 use ir::{Item, Module};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
 /// How often each export is called.
 const ROUNDS: usize = 4;
-/// How much of each memory an import looks at. All of it is compared after each export.
-const BYTES_IN_VIEW: usize = 4096;
-/// How much of each memory the host writes to.
-const BYTES_IN_REACH: usize = 64;
-/// The last line of a run that hit a limit on time or depth.
-const EXHAUSTED: &str = "exhausted";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Engine {
     /// Fast, and the same on every machine.
@@ -28,9 +23,6 @@ pub enum Engine {
     /// For what wasmi lacks: exceptions, GC, typed references, atomics and relaxed SIMD. Needs Node 24 as `$NODE`.
     Node,
 }
-
-/// One line for each event, or the reason why the engine refuses the module.
-type Transcript = Result<Vec<String>, String>;
 
 /// Runs both modules against the same host.
 pub fn compare(input: &[u8], output: &[u8], engine: Engine) -> Verdict {
@@ -47,13 +39,6 @@ pub fn compare(input: &[u8], output: &[u8], engine: Engine) -> Verdict {
         (_, Err(refusal)) => Verdict::Fault(Fault::Refused(refusal)),
         (Ok(before), Ok(after)) => first_difference(&before, &after).map_or(Verdict::Same, Verdict::Fault),
     }
-}
-
-/// The exports to call, in order. State is not looked at before an entry has run.
-struct Calls<'a> {
-    entries: Vec<&'a str>,
-    /// Each has its own seed for the host's choices, so that a fault survives the removal of other exports.
-    others: Vec<(&'a str, u16)>,
 }
 
 fn calls(module: &Module) -> Calls<'_> {

@@ -1,6 +1,6 @@
 //! Rules for numeric operators.
 
-use super::{Applied, Peephole};
+use super::stream::{Applied, Peephole};
 use analysis::cost;
 use ir::BinOp::{self, *};
 use ir::Op::{Address, Binary, Const, Load, Unary};

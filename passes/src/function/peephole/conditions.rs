@@ -1,6 +1,6 @@
 //! Rules for comparisons, and for values of which only the truth matters.
 
-use super::{Applied, Peephole};
+use super::stream::{Applied, Peephole};
 use analysis::body::expression::{NOT, is_boolean};
 use analysis::cost;
 use ir::BinOp::{self, *};

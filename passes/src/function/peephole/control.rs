@@ -1,6 +1,6 @@
 //! Rules for small `if`s, runs of `br_if`, and `select`.
 
-use super::{Applied, Peephole};
+use super::stream::{Applied, Peephole};
 use analysis::body::expression::{MOST_EAGER_OPS, NOT, is_boolean};
 use ir::Op::{Binary, BrIf, Const, Else, End, If};
 use ir::{BinOp, BlockType, Label, Op, Ty};

@@ -1,6 +1,6 @@
 //! Rules for loads, stores and copies.
 
-use super::{Applied, Peephole};
+use super::stream::{Applied, Peephole};
 use analysis::cost;
 use ir::Op::{Address, Binary, Const, Load, Store, Unary};
 use ir::{Access, BinOp, MemArg, MemoryId, Op, Ty, UnOp};

@@ -9,25 +9,13 @@ mod conditions;
 mod control;
 mod memory;
 mod stack;
+mod stream;
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::expression::Context;
 use ir::{Body, Code, FuncId, Module, Op};
 use smallvec::SmallVec;
-
-struct Peephole<'a> {
-    cx: Context<'a>,
-    /// Whether to join two conditions into one. Engines then compute both as values, which is slower than two jumps.
-    joins: bool,
-    out: Code,
-    /// Replacements that have yet to be fed in, last first, each with its origin.
-    pending: SmallVec<[(Op, Option<u32>); 8]>,
-    /// That of the arriving op.
-    origin: Option<u32>,
-}
-
-/// A rule that has applied. Rules return `None` before they change anything.
-struct Applied;
+use stream::{Applied, Peephole};
 
 pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, settings: &Settings) -> bool {
     let out = Code::with_capacity(body.code.len());
@@ -75,26 +63,4 @@ impl Peephole<'_> {
             _ => None,
         }
     }
-
-    /// Replaces the arriving op, and the `count` ops before it.
-    fn replace(&mut self, count: usize, ops: &[Op]) -> Option<Applied> {
-        let taken = self.out.len() - count..self.out.len();
-        for &op in ops.iter().rev() {
-            let predecessor = taken.clone().rfind(|&at| succeeds(op, self.out[at]));
-            self.pending.push((op, predecessor.map_or(self.origin, |at| self.out.origin(at))));
-        }
-        self.out.truncate(taken.start);
-        Some(Applied)
-    }
-
-    /// Where the operand that ends at `end` begins.
-    fn operand(&self, end: usize) -> Option<usize> {
-        self.cx.operand_start(&self.out[..end])
-    }
-}
-
-/// Whether `new` does the part of `old` that debug information is about: its trap, its variable or its branch.
-fn succeeds(new: Op, old: Op) -> bool {
-    use Op::*;
-    matches!((new, old), (Load(..), Load(..)) | (LocalTee(_), LocalSet(_)) | (If(_) | BrIf(_), If(_)))
 }

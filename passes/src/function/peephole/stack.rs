@@ -1,6 +1,6 @@
 //! Rules for variables and dropped values.
 
-use super::{Applied, Peephole};
+use super::stream::{Applied, Peephole};
 use ir::BinOp;
 use ir::Op::{self, *};
 

@@ -1,6 +1,6 @@
 //! Loads and stores: what they leave in memory, and what they show of their addresses.
 
-use super::{Operand, Walk};
+use super::walk::{Operand, Walk};
 use analysis::body::paths::HEAP;
 use analysis::body::values::{Number, UNKNOWN};
 use analysis::cost;

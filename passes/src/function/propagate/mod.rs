@@ -6,51 +6,14 @@
 mod accesses;
 mod repeats;
 mod truths;
+mod walk;
 
-use crate::Settings;
-use analysis::body::expression::Context;
-use analysis::body::paths::{HEAP, Paths};
-use analysis::body::values::{Number, UNKNOWN, Values};
-use analysis::cost::{self, Model};
-use ir::{Body, Edits, Effects, FuncId, Id, Local, Meaning, Module, Op, Ty};
-use repeats::Repeats;
-use std::ops::Range;
-
-/// A constant up to this size is spelled out, where other passes can fold it.
-const SHORT_CONSTANT: usize = 3;
-
-#[derive(Clone, Copy)]
-struct Operand {
-    number: Number,
-    /// Where its first and last ops are, and the size of all of them.
-    start: usize,
-    last: usize,
-    size: usize,
-}
-
-impl Operand {
-    fn leaf(number: Number, at: usize, size: usize) -> Operand {
-        Operand { number, start: at, last: at, size }
-    }
-}
-
-struct Walk<'a> {
-    module: &'a Module,
-    body: &'a mut Body,
-    model: Model,
-    /// Whether a long value is read from a local, and not spelled out.
-    reuses: bool,
-    values: Values,
-    paths: Paths,
-    stack: Vec<Operand>,
-    /// The height of the stack below each open scope.
-    floors: Vec<usize>,
-    /// The ops from here on only compute, so an operand that starts here or later can go.
-    idle_from: usize,
-    repeats: Repeats,
-    edits: Edits,
-    changed: bool,
-}
+use crate::settings::Settings;
+use analysis::body::paths::HEAP;
+use analysis::body::values::{Number, UNKNOWN};
+use analysis::cost;
+use ir::{Body, Effects, FuncId, Local, Meaning, Module, Op};
+use walk::{Operand, SHORT_CONSTANT, Walk};
 
 pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, settings: &Settings) -> bool {
     propagate(Walk { reuses: true, ..Walk::new(module, func, body, settings.model) })
@@ -72,29 +35,7 @@ fn propagate(mut walk: Walk) -> bool {
     edits.apply(&mut body.code) || changed
 }
 
-impl<'a> Walk<'a> {
-    fn new(module: &'a Module, func: FuncId, body: &'a mut Body, model: Model) -> Walk<'a> {
-        let params = module.signature_of(func).params().len();
-        let (mut values, mut paths) = (Values::with_capacity(body.code.len() / 2), Paths::new(module, body));
-        for (index, &ty) in body.locals.iter().enumerate() {
-            let Some(variable) = paths.variable(Local::new(index)) else { break };
-            *paths.held(variable) = match Ty::of(ty) {
-                Some(ty) if index >= params => values.of_constant(Op::Const(ty, 0)),
-                _ => values.fresh(),
-            };
-        }
-        let (stack, floors, idle_from, repeats, edits, changed) = Default::default();
-        Walk { module, body, model, reuses: false, values, paths, stack, floors, idle_from, repeats, edits, changed }
-    }
-
-    fn pop(&mut self) -> Operand {
-        self.stack.pop().expect("the code is valid")
-    }
-
-    fn rewrite(&mut self, at: usize, op: Op) {
-        self.changed |= std::mem::replace(&mut self.body.code[at], op) != op;
-    }
-
+impl Walk<'_> {
     fn step(&mut self, at: usize, op: Op) {
         match op {
             Op::Const(ty, bits) | Op::Address(ty, bits, _) => {
@@ -156,10 +97,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn holder(&self, number: Number) -> Option<Local> {
-        self.values[number].holder.filter(|&local| self.paths.holds(local, number))
-    }
-
     fn compute(&mut self, at: usize, op: Op, left: Operand, right: Option<Operand>) {
         let operands = [left.number, right.map_or(UNKNOWN, |right| right.number)];
         if self.values.is_identity(op, operands) && right.is_none_or(|right| self.is_leaf(right, at)) {
@@ -179,55 +116,6 @@ impl<'a> Walk<'a> {
 
     fn is_leaf(&self, operand: Operand, user: usize) -> bool {
         operand.start + 1 == user && operand.start >= self.idle_from
-    }
-
-    /// Pushes an operand, in a shorter form if it has one. A known value has run before, so it cannot trap now.
-    fn push(&mut self, mut operand: Operand) {
-        let Operand { number, start, last, size } = operand;
-        let value = &self.values[number];
-        let constant_size = match value.op {
-            Op::Const(ty, bits) | Op::Address(ty, bits, _) => Some(cost::constant(ty, bits)),
-            _ => None,
-        };
-        let holder = self.holder(number).filter(|&local| self.can_stand_for(local, self.body.code[last]));
-        let shorter = match (constant_size, holder) {
-            (Some(spelled), _) if !self.reuses || self.model.repeated(spelled) <= SHORT_CONSTANT => {
-                (start == last && spelled <= SHORT_CONSTANT || spelled <= size).then_some(value.op)
-            }
-            (_, holder) => holder.map(Op::LocalGet),
-        };
-        match shorter {
-            Some(op) if start >= self.idle_from => {
-                self.erase(start..last);
-                self.rewrite(last, op);
-                operand.size = if let Op::LocalGet(_) = op { cost::LOCAL } else { constant_size.unwrap_or(size) };
-            }
-            None if self.reuses && size > cost::LOCAL => self.note(operand),
-            _ => {}
-        }
-        self.stack.push(operand);
-    }
-
-    /// One reference may be in locals of several types, and the user of `op` may count on the type that it leaves.
-    fn can_stand_for(&self, local: Local, op: Op) -> bool {
-        let ty = self.body.locals[local];
-        !ty.is_reference_type()
-            || self.module.result_type(self.body, op).is_some_and(|of| self.module.is_subtype(ty, of))
-    }
-
-    fn note(&mut self, Operand { number, start, last, size }: Operand) {
-        let cx = Context { module: self.module, body: self.body };
-        match (self.repeats.original(number, &self.paths), cx.result_type(self.body.code[last])) {
-            (Some(original), _) if start >= self.idle_from => self.repeats.add_repeat(original, start..last + 1, size),
-            (None, Some(ty)) => self.repeats.add_original(number, last, self.paths.region(), ty),
-            _ => {}
-        }
-    }
-
-    /// The range must reach up to the current op.
-    fn erase(&mut self, range: Range<usize>) {
-        self.repeats.forget_from(range.start);
-        range.for_each(|at| self.rewrite(at, Op::Nop));
     }
 
     fn other(&mut self, at: usize, op: Op) {

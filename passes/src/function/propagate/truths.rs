@@ -1,6 +1,6 @@
 //! What branches show of their conditions.
 
-use super::Walk;
+use super::walk::Walk;
 use analysis::body::expression::NOT;
 use analysis::body::values::Number;
 use ir::{Op, UnOp};

@@ -5,58 +5,16 @@
 //! .. T  return .. T  return               block $t  .. br $t .. br $t  end  T  return
 //! ```
 
+mod merge;
 mod price;
 mod search;
 
 use super::prune::prune;
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::expression::Context;
 use analysis::body::shape::Shape;
-use analysis::cost::Model;
-use ir::{Body, Edits, FuncId, Label, Module, Op, Scope, ValType};
-
-/// The end of a path: a terminator, or the end of an arm that control falls through.
-#[derive(Clone, Copy)]
-struct Site {
-    end: usize,
-    arm: usize,
-    /// The terminator, or a jump that does the same as the fall.
-    exit: Op,
-}
-
-/// The last ops before each of some sites, which are equal.
-#[derive(Clone, Copy, Default)]
-struct Tail {
-    length: usize,
-    size: usize,
-    /// How many values it takes from the stack.
-    inputs: usize,
-    /// How many scopes end in it and begin before it.
-    depth: usize,
-    /// Where the innermost scope that it branches out to has its first op.
-    bound: usize,
-}
-
-enum Placement {
-    /// The sites are all the ways to the end of this scope, so the tail can follow that.
-    After(Label),
-    /// At the end of this arm, after a new block that the sites branch to.
-    EndOf(usize),
-}
-
-struct Merge {
-    sites: Vec<Site>,
-    tail: Tail,
-    input: Option<ValType>,
-    placement: Placement,
-    gain: isize,
-}
-
-struct Finder<'a> {
-    cx: Context<'a>,
-    shape: &'a Shape,
-    model: Model,
-}
+use ir::{Body, Edits, FuncId, Module, Op, Scope};
+use merge::{Finder, Merge, Placement};
 
 pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, settings: &Settings) -> bool {
     let shape = Shape::of(module, body);

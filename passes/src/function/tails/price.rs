@@ -1,6 +1,6 @@
 //! Where a shared tail can go, and what that gains.
 
-use super::{Finder, Merge, Placement, Site, Tail};
+use super::merge::{Finder, Merge, Placement, Site, Tail};
 use analysis::cost;
 use ir::Op;
 

@@ -1,6 +1,6 @@
 //! Finds the paths that end alike.
 
-use super::{Finder, Merge, Site, Tail};
+use super::merge::{Finder, Merge, Site, Tail};
 use analysis::cost;
 use ir::{Label, Op};
 use rustc_hash::FxBuildHasher;
@@ -22,14 +22,6 @@ impl Finder<'_> {
             self.shape.arms.iter().enumerate().filter(|(_, arm)| arm.falls_through && !body.scopes[arm.label].is_loop);
         let falls = arms.map(|(index, arm)| Site { end: arm.end, arm: index, exit: Op::jump(arm.label) });
         terminators.map(|(control, exit)| Site { end: control.at, arm: control.arm, exit }).chain(falls).collect()
-    }
-
-    pub(super) fn start_of(&self, label: Label) -> usize {
-        self.shape.arms[self.shape.spans[label].first_arm].start
-    }
-
-    pub(super) fn resolved_exit(&self, site: &Site) -> Op {
-        site.exit.jump_target().map_or(site.exit, |target| Op::jump(self.shape.resolve(self.cx.body, target)))
     }
 
     /// The op `back` places before the site, with the labels of scopes inside the tail made comparable.

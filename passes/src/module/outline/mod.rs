@@ -11,7 +11,7 @@
 mod repeats;
 mod text;
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::expression::Context;
 use ir::{Body, Edits, Func, FuncId, FuncType, Id, Item, Local, Module, Op, ValType};
 use repeats::Repeat;

@@ -11,7 +11,7 @@
 
 mod history;
 
-use crate::Settings;
+use crate::settings::Settings;
 use analysis::body::classes::{Classes, Occupancy};
 use history::{Contexts, History, Votes};
 use ir::{Body, FuncId, Id, Local, Module, ValType};

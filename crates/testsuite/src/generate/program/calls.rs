@@ -1,6 +1,9 @@
 //! Direct, indirect, tail and recursive calls.
 
-use super::*;
+use super::model::*;
+use crate::Engine;
+use crate::chance::Chance;
+use ir::*;
 
 impl<'a> Function<'a> {
     /// An earlier routine that suits, mostly not an import or the one that panics.

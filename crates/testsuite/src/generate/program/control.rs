@@ -1,6 +1,8 @@
 //! Blocks, branches and loops. Each leaves `results` on the stack.
 
-use super::*;
+use super::model::*;
+use crate::chance::Chance;
+use ir::*;
 
 impl Function<'_> {
     /// The code of one arm of a scope.

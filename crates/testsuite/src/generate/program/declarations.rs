@@ -1,7 +1,12 @@
 //! Everything in a program but its code.
 
-use super::*;
+use super::model::*;
+use super::{expressions, statements};
+use crate::Engine;
+use crate::chance::Chance;
 use crate::{CALLBACK, ENTRIES};
+use fastrand::Rng;
+use ir::*;
 
 const STACK_TOP: i64 = 4096;
 

@@ -1,6 +1,8 @@
 //! Throwing and catching, in the legacy form and with `try_table`.
 
-use super::*;
+use super::model::*;
+use crate::chance::Chance;
+use ir::*;
 
 const EXNREF: ValType = ValType::Ref(RefType::EXNREF);
 

@@ -1,12 +1,12 @@
 //! Code that leaves one value on the operand stack.
 
-use super::*;
+use super::model::*;
+use crate::Engine;
+use crate::chance::Chance;
 use BinOp::*;
 use UnOp::*;
+use ir::*;
 use wasmparser::Operator;
-
-/// It is given its type, and how deep its operands may nest.
-pub(super) type Expression = fn(&mut Function, Ty, u32);
 
 pub(super) const EXPRESSIONS: &[(usize, Expression)] = &[
     (8, |this, ty, depth| this.binary(ty, depth)),

@@ -1,24 +1,10 @@
-//! The state of a function that is being generated, and its outline.
+//! The outline of a function, and what its statements and expressions share.
 
-use super::*;
+use super::model::*;
+use crate::chance::Chance;
+use fastrand::Rng;
+use ir::*;
 use wasmparser::Operator;
-
-pub(super) struct Function<'a> {
-    pub program: &'a Program,
-    pub module: &'a mut Module,
-    pub routine: &'a Routine,
-    pub body: Body,
-    pub rng: Rng,
-    /// Decides where near-identical code differs. No seed is replayed on it.
-    pub noise: Rng,
-    /// The locals that any statement may read and write, by type.
-    pub pool: [Vec<Local>; 4],
-    /// The scopes that a branch may go to, with the values that it carries.
-    pub targets: Vec<(Label, Vec<Ty>)>,
-    /// The open scopes that a `rethrow` may name.
-    pub catching: Vec<Label>,
-    pub frame: Option<Local>,
-}
 
 const FRAME_BYTES: i64 = 32;
 

@@ -1,6 +1,9 @@
 //! Globals, memory and the table. Accesses crowd into a few bytes, so that they alias.
 
-use super::*;
+use super::model::*;
+use crate::Engine;
+use crate::chance::Chance;
+use ir::*;
 use wasmparser::Operator;
 
 impl Function<'_> {

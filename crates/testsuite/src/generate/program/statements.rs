@@ -1,9 +1,8 @@
 //! Code that leaves the operand stack as it found it.
 
-use super::*;
-
-/// It is given how much deeper it may nest.
-pub(super) type Statement = fn(&mut Function, u32);
+use super::model::*;
+use crate::chance::Chance;
+use ir::*;
 
 pub(super) const STATEMENTS: &[(usize, Statement)] = &[
     (10, |this, depth| this.assign(depth)),
