@@ -1,15 +1,31 @@
-//! Proves, for the core modules of a component, that `_initialize` runs once and before anything else touches them.
+//! Proves, for the core modules of a component, what touches them while it is instantiated.
 //!
-//! No host calls it. Instead a later module, which exists for that purpose, has it for a start function.
+//! No host calls `_initialize`. Instead a later module, which exists for that purpose, has it for a start function.
 
 use std::collections::HashMap;
 use wasmparser::*;
 
-pub(super) const ENTRY: &str = "_initialize";
+pub(super) const ENTRY: &str = toolchains::entries::REACTOR;
 
-/// The core modules for which it holds, numbered in the order of the file.
-pub(super) fn modules_initialized_first(component: &[u8]) -> Result<Vec<usize>> {
-    let (mut proven, mut components, mut module_count) = (Vec::new(), Vec::<Component>::new(), 0);
+/// Core modules are numbered in the order of the file.
+#[derive(Default)]
+pub(super) struct StartUp<'a> {
+    /// The core modules whose `_initialize` runs once, and before anything else touches them.
+    pub initialized_first: Vec<usize>,
+    /// The functions that the outermost component exports, by name.
+    pub exports: HashMap<&'a str, ExportedFunc<'a>>,
+}
+
+pub(super) struct ExportedFunc<'a> {
+    /// The index that the export itself adds, and that of the function.
+    pub indices: (u32, u32),
+    /// The module and its export, if this does no more than call that on a module which is otherwise in its initial
+    /// state, or in that which `_initialize` left.
+    pub core: Option<(usize, &'a str)>,
+}
+
+pub(super) fn analyze(component: &[u8]) -> Result<StartUp<'_>> {
+    let (mut start_up, mut components, mut module_count) = (StartUp::default(), Vec::<Component>::new(), 0);
     let mut module: Option<CoreModule> = None;
     let mut parser = Parser::new(0);
     parser.set_features(ir::FEATURES);
@@ -23,13 +39,22 @@ pub(super) fn modules_initialized_first(component: &[u8]) -> Result<Vec<usize>> 
             (Payload::End(_), Some(_)) => {
                 components.last_mut().expect("a module is nested").modules.extend(module.take())
             }
-            (Payload::End(_), None) => proven.extend(components.pop().iter().flat_map(Component::proven)),
+            (Payload::End(_), None) => {
+                let component = components.pop().expect("the header comes first");
+                start_up.initialized_first.extend(component.proven());
+                match components.last_mut() {
+                    Some(outer) => {
+                        outer.has_active_parts |= component.has_active_parts || !component.instances.is_empty()
+                    }
+                    None => start_up.exports = component.exported_funcs(),
+                }
+            }
             (payload, Some(module)) => module.read(payload)?,
-            (payload, None) if passes_modules_around(&payload) => return Ok(Vec::new()),
+            (payload, None) if passes_modules_around(&payload) => return Ok(StartUp::default()),
             (payload, None) => components.last_mut().expect("the header comes first").read(payload)?,
         }
     }
-    Ok(proven)
+    Ok(start_up)
 }
 
 /// A module that is imported, exported or aliased may be instantiated out of sight.
@@ -65,6 +90,7 @@ struct CoreModule<'a> {
     imports_memory: bool,
     imports_table: bool,
     has_exports: bool,
+    exports_initializer: bool,
     has_code: bool,
     /// Whether another module could hold one of its tables.
     shares_table: bool,
@@ -89,6 +115,7 @@ impl<'a> CoreModule<'a> {
             }
             Payload::ExportSection(exports) => {
                 self.has_exports = exports.count() > 0;
+                self.exports_initializer = exports.clone().into_iter().flatten().any(|export| export.name == ENTRY);
                 self.shares_table |= exports.into_iter().flatten().any(|export| export.kind == ExternalKind::Table);
             }
             Payload::CodeSectionEntry(_) => self.has_code = true,
@@ -116,6 +143,16 @@ struct Component<'a> {
     instances: Vec<CoreInstance<'a>>,
     /// For each core function, the module whose `_initialize` it is.
     funcs: Vec<Option<ModuleIndex>>,
+    /// For each core function, the module that exports it and the name.
+    origins: Vec<Option<(ModuleIndex, &'a str)>>,
+    /// For each of the component's functions, the core function that it merely calls.
+    lifted: Vec<Option<u32>>,
+    /// The name of each exported function, the index that the export adds, and that of the function.
+    exports: Vec<(&'a str, u32, u32)>,
+    /// Whether instantiating a component inside this one can run code.
+    has_active_parts: bool,
+    /// The modules that something other than their own `_initialize` may have touched.
+    touched: Vec<ModuleIndex>,
     /// The modules that are instantiated, and that nothing has touched since.
     untouched: Vec<ModuleIndex>,
     initialized_untouched: Vec<ModuleIndex>,
@@ -131,8 +168,45 @@ impl<'a> Component<'a> {
         self.initialized_untouched.iter().filter(is_once).map(|&index| self.modules[index].number)
     }
 
+    fn exported_funcs(&self) -> HashMap<&'a str, ExportedFunc<'a>> {
+        let core = |func: u32| {
+            let (index, name) = self.origins[self.lifted[func as usize]? as usize]?;
+            let module = &self.modules[index];
+            let is_initialized = !module.exports_initializer || self.proven().any(|number| number == module.number);
+            let is_alone = module.instantiations == 1 && !module.imports_memory && !module.imports_table;
+            (is_alone && is_initialized && !self.touched.contains(&index)).then_some((module.number, name))
+        };
+        let exports = self.exports.iter();
+        exports.map(|&(name, own, func)| (name, ExportedFunc { indices: (own, func), core: core(func) })).collect()
+    }
+
+    /// Code runs that may use any module so far, except `spared`.
+    fn touch_all(&mut self, spared: Option<ModuleIndex>) {
+        self.untouched.clear();
+        let instantiated = (0..self.modules.len()).filter(|&index| self.modules[index].instantiations > 0);
+        self.touched.extend(instantiated.filter(|&index| Some(index) != spared));
+        self.touched.sort_unstable();
+        self.touched.dedup();
+    }
+
     fn read(&mut self, payload: Payload<'a>) -> Result<()> {
         match payload {
+            Payload::ComponentImportSection(imports) => {
+                for import in imports {
+                    let kind = import?.ty.kind();
+                    self.lifted.extend((kind == ComponentExternalKind::Func).then_some(None));
+                    self.has_active_parts |= kind == ComponentExternalKind::Component;
+                }
+            }
+            Payload::ComponentExportSection(exports) => {
+                for export in exports {
+                    let export = export?;
+                    if export.kind == ComponentExternalKind::Func {
+                        self.exports.push((export.name.name, self.lifted.len() as u32, export.index));
+                        self.lifted.push(self.lifted[export.index as usize]);
+                    }
+                }
+            }
             Payload::InstanceSection(instances) => {
                 for instance in instances {
                     let instance = match instance? {
@@ -149,10 +223,22 @@ impl<'a> Component<'a> {
             }
             Payload::ComponentAliasSection(aliases) => {
                 for alias in aliases {
-                    if let ComponentAlias::CoreInstanceExport { kind: ExternalKind::Func, instance_index, name } =
-                        alias?
-                    {
-                        self.funcs.push(self.initializer(instance_index, name));
+                    match alias? {
+                        ComponentAlias::CoreInstanceExport { kind: ExternalKind::Func, instance_index, name } => {
+                            self.funcs.push(self.initializer(instance_index, name));
+                            self.origins.push(match self.instances[instance_index as usize] {
+                                CoreInstance::Of(module) => Some((module, name)),
+                                CoreInstance::Bundle(_) => None,
+                            });
+                        }
+                        ComponentAlias::InstanceExport { kind: ComponentExternalKind::Func, .. } => {
+                            self.lifted.push(None)
+                        }
+                        ComponentAlias::InstanceExport { kind: ComponentExternalKind::Component, .. }
+                        | ComponentAlias::Outer { kind: ComponentOuterAliasKind::Component, .. } => {
+                            self.has_active_parts = true
+                        }
+                        _ => {}
                     }
                 }
             }
@@ -160,15 +246,25 @@ impl<'a> Component<'a> {
                 for func in funcs {
                     let CanonicalFunction::Lift { core_func_index, options, .. } = func? else {
                         self.funcs.push(None);
+                        self.origins.push(None);
                         continue;
                     };
+                    let is_inert = |option: &_| {
+                        use CanonicalOption::*;
+                        matches!(option, UTF8 | UTF16 | CompactUTF16 | Memory(_) | Realloc(_))
+                    };
+                    self.lifted.push(options.iter().all(is_inert).then_some(core_func_index));
                     let post_return =
                         |option: &_| if let CanonicalOption::PostReturn(func) = *option { Some(func) } else { None };
                     let called = options.iter().filter_map(post_return).chain([core_func_index]);
                     self.callers.extend(called.filter_map(|func| self.funcs[func as usize]));
                 }
             }
-            Payload::ComponentInstanceSection(_) | Payload::ComponentStartSection { .. } => self.untouched.clear(),
+            Payload::ComponentInstanceSection(_) if self.has_active_parts => self.touch_all(None),
+            Payload::ComponentStartSection { .. } => {
+                self.has_active_parts = true;
+                self.touch_all(None);
+            }
             _ => {}
         }
         Ok(())
@@ -190,15 +286,22 @@ impl<'a> Component<'a> {
             module.imported_funcs.iter().map(|it| self.initializer(args[it.module], it.name)).collect();
         self.callers.extend(imported.iter().flatten());
 
-        self.untouched.retain(|&other| {
-            !(module.writes_imported_memory || module.writes_imported_table && self.modules[other].shares_table)
-        });
+        let is_written = |other: ModuleIndex| {
+            let is_instantiated = other != index && self.modules[other].instantiations > 0;
+            is_instantiated
+                && (module.writes_imported_memory || module.writes_imported_table && self.modules[other].shares_table)
+        };
+        self.untouched.retain(|&other| !is_written(other));
+        self.touched.extend((0..self.modules.len()).filter(|&other| is_written(other)));
         if let Some(start) = module.start {
             // A module with exports or code of its own could call it again.
             let target =
                 imported.get(start as usize).copied().flatten().filter(|_| !module.has_exports && !module.has_code);
             self.initialized_untouched.extend(target.filter(|target| self.untouched.contains(target)));
-            self.untouched.clear();
+            // A module's own start function is a part of its initial state.
+            let was_touched = self.touched.contains(&index);
+            self.touch_all(target);
+            self.touched.retain(|&other| other != index || was_touched);
         }
         self.untouched.push(index);
         CoreInstance::Of(index)

@@ -68,3 +68,38 @@ fn a_symbol_map_covers_every_module() {
     folder.ok("in.wat -o out.wasm --symbol-map");
     assert!(folder.ok("why out.wasm second::helper").text().contains("export f"));
 }
+
+/// Adds an init function that doubles the word, and whose export other definitions come after.
+fn with_init_function(between: &str) -> String {
+    let core = r#"(func (export "setup") (i32.store (i32.const 8) (i32.shl (i32.load (i32.const 8)) (i32.const 1))))"#;
+    let lifted = r#"(func $setup (canon lift (core func $main "setup"))) (export "wizer-initialize" (func $setup))
+        (func (export "get")"#;
+    component(between)
+        .replace("(func $unused)", core)
+        .replace(r#"(func (export "get") (result u32)"#, &format!("{lifted} (result u32)"))
+}
+
+#[test]
+fn an_init_function_is_a_snapshot_after_initialize() {
+    let folder = Folder::new();
+    folder.write("in.wat", with_init_function(""));
+    for (flags, is_kept) in [("", true), ("--keep-init-func=false", false), ("--snapshot wizer-initialize", true)] {
+        let text = folder.ok(format!("in.wat -S {flags}").trim_end()).text();
+        // 6 * 7 * 2 is `T`.
+        assert!(text.contains(r#""T""#) && !text.contains("i32.store"), "{text}");
+        assert_eq!(text.contains("wizer-initialize"), is_kept, "{text}");
+    }
+}
+
+#[test]
+fn an_init_function_stays_if_instantiation_touches_its_module_or_it_stops() {
+    let touches = r#"(core module $m (import "main" "get" (func (result i32))) (func (drop (call 0))) (start 1))
+        (core instance (instantiate $m (with "main" (instance $main))))"#;
+    let traps = with_init_function("").replace(r#"(export "setup")"#, r#"(export "setup") (unreachable)"#);
+    for (text, cause) in [(with_init_function(touches), "cannot be baked"), (traps, "traps")] {
+        let folder = Folder::new();
+        folder.write("in.wat", text);
+        assert!(folder.ok("in.wat -o out.wasm").stderr.contains(cause));
+        folder.fails("in.wat --drop-init-func -o out.wasm", cause);
+    }
+}
