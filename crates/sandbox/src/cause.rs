@@ -3,7 +3,7 @@
 use crate::options::Options;
 use crate::report::Stop;
 use ir::*;
-use toolchains::entries::{WASI, changes_the_instance};
+use toolchains::entries::{changes_the_instance, is_wasi};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Cause {
@@ -44,6 +44,8 @@ pub(crate) enum Cause {
     Inexpressible,
 }
 
+pub(crate) const BAKE_ANYWAY: &str = "pass --strict to bake it anyway";
+pub(crate) const PUT_TIME_FIRST: &str = "pass -O2 to put start-up time before size";
 const LEAVE_IT: &str = "move that work to the end of start-up, or out of it";
 const NOTHING_TO_DO: &str = "it runs at run time, as before";
 
@@ -115,11 +117,9 @@ impl Cause {
                 (format!("runs after {other}, which leaves work for run time"), "remove what stops that entry")
             }
             Cause::DoesNotPay if options.start_up_first => {
-                ("is quicker to run than its result is to load".into(), "pass --strict to bake it anyway")
+                ("is quicker to run than its result is to load".into(), BAKE_ANYWAY)
             }
-            Cause::DoesNotPay => {
-                ("is smaller as code than as data".into(), "pass -O2 to put start-up time before size")
-            }
+            Cause::DoesNotPay => ("is smaller as code than as data".into(), PUT_TIME_FIRST),
             Cause::Inexpressible => (
                 "leaves state that the output cannot hold, such as an exception, an open file, too many segments, or \
                  a snapshot of a shared memory"
@@ -127,7 +127,7 @@ impl Cause {
                 "release it before the entry returns, raise --max-segments, or use --init for --snapshot",
             ),
         };
-        Stop { reason, call_chain: abridged(module, call_chain), remedy: remedy.into() }
+        Stop { reason, call_chain: abridged(module, call_chain), remedy: remedy.into(), is_expected: false }
     }
 }
 
@@ -149,7 +149,7 @@ pub(crate) fn qualified_name(module: &Module, item: Item) -> String {
 fn import_remedy(module: &Module, func: FuncId) -> &'static str {
     match &module.funcs[func].import {
         Some(import) if changes_the_instance(&import.name) => "that call has to happen at run time",
-        Some(import) if import.module == WASI => "call it later, or freeze its answer with --allow-wasi",
+        Some(import) if is_wasi(&import.module) => "call it later",
         _ if module.signature_of(func).results().is_empty() => {
             "call it later, pass --replay-import if it changes nothing in the module, or stub it with --preload if the \
              host does not need it"

@@ -2,13 +2,18 @@
 
 use crate::bake::choose::Choice;
 use crate::bake::timeline::Timeline;
-use crate::cause::Cause;
+use crate::cause::{BAKE_ANYWAY, Cause, PUT_TIME_FIRST};
 use crate::error::Error;
 use crate::options::Options;
 use crate::prepare::entries::Entry;
-use crate::report::{Baked, EntryReport, Report};
-use crate::run::recording::Event;
+use crate::prepare::grants::{Grants, LATER};
+use crate::report::{Baked, EntryReport, Report, Stop};
+use crate::run::recording::{Event, Halt};
 use ir::Module;
+use toolchains::entries::{CONSTRUCTORS, WASI, named_func};
+
+/// If at least this many instructions before a halt are left unbaked, the halt is not the reason.
+const NOTABLE_WORK: u64 = 10_000;
 
 pub(crate) fn report(module: &Module, timeline: &Timeline, choice: &Choice) -> Report {
     let Timeline { entries, recording, options, .. } = *timeline;
@@ -25,21 +30,7 @@ pub(crate) fn report(module: &Module, timeline: &Timeline, choice: &Choice) -> R
             None if is_inner && bakes_nested => Baked::Whole,
             None => Baked::Nothing,
         };
-        let halt = recording
-            .halt
-            .as_ref()
-            .filter(|halt| halt.entry == position || (halt.entry < position && unfinished.is_none()));
-        let end = recording.end_of(timeline.nesting.filter(|_| is_inner).map_or(position, |nesting| nesting.outer));
-        let stop = (extent != Baked::Whole).then(|| match (halt, end, unfinished) {
-            (Some(halt), ..) => halt.cause.explain(module, options, &halt.call_chain),
-            (_, Some(end), _) if Some(end) > choice.latest => Cause::Inexpressible.explain(module, options, &[]),
-            (_, Some(_), _) => Cause::DoesNotPay.explain(module, options, &[]),
-            (_, None, Some(earlier)) => Cause::After(earlier.name().into()).explain(module, options, &[]),
-            (_, None, None) => {
-                let outer = timeline.nesting.map_or(entry, |nesting| &entries[nesting.outer]);
-                Cause::AfterNested(outer.name().into()).explain(module, options, &[])
-            }
-        });
+        let stop = (extent != Baked::Whole).then(|| stop_of(module, timeline, choice, position, unfinished));
         unfinished = unfinished.or(stop.as_ref().map(|_| entry));
         report.may_grow |= extent != Baked::Nothing && (entry.is_snapshot() || !options.puts_size_first());
         report.entries.push(EntryReport {
@@ -53,6 +44,51 @@ pub(crate) fn report(module: &Module, timeline: &Timeline, choice: &Choice) -> R
     report.frozen =
         recording.frozen.iter().filter(|(before, _)| *before < baked.len()).map(|(_, frozen)| frozen.clone()).collect();
     report
+}
+
+/// Why the entry at `position` is not baked whole. `unfinished` is the first before it that is not either.
+fn stop_of(module: &Module, timeline: &Timeline, choice: &Choice, position: usize, unfinished: Option<&Entry>) -> Stop {
+    let Timeline { entries, recording, options, nesting, .. } = *timeline;
+    let explain = |cause: Cause| cause.explain(module, options, &[]);
+    let is_cause = |halt: &&Halt| halt.entry == position || (halt.entry < position && unfinished.is_none());
+    let end = recording.end_of(nesting.filter(|it| it.inner == position).map_or(position, |it| it.outer));
+    let could_bake_more = choice.unbaked_work >= NOTABLE_WORK
+        && unfinished.is_none()
+        && choice.latest.is_some_and(|latest| recording.moments[latest].entry == position);
+    match (recording.halt.as_ref().filter(is_cause), end, unfinished) {
+        // No way past the halt would help.
+        (Some(_), ..) if could_bake_more => {
+            let remedy = if choice.has_quicker_moment && !options.start_up_first { PUT_TIME_FIRST } else { "" };
+            Stop { remedy: remedy.into(), ..explain(Cause::DoesNotPay) }
+        }
+        (Some(halt), ..) => stop_at(module, timeline, halt),
+        (_, Some(end), _) if Some(end) > choice.latest => explain(Cause::Inexpressible),
+        (_, Some(_), _) if !choice.has_quicker_moment => {
+            Stop { remedy: BAKE_ANYWAY.into(), ..explain(Cause::DoesNotPay) }
+        }
+        (_, Some(_), _) => explain(Cause::DoesNotPay),
+        (_, None, Some(earlier)) => explain(Cause::After(earlier.name().into())),
+        (_, None, None) => explain(Cause::AfterNested(entries[nesting.map_or(position, |it| it.outer)].name().into())),
+    }
+}
+
+fn stop_at(module: &Module, timeline: &Timeline, halt: &Halt) -> Stop {
+    let mut stop = halt.cause.explain(module, timeline.options, &halt.call_chain);
+    let (Cause::Import(func) | Cause::NotGranted(func, _)) = halt.cause else { return stop };
+    let Some(import) = &module.funcs[func].import else { return stop };
+    if import.module == WASI && !timeline.options.allow_wasi {
+        let is_snapshot = timeline.entries[halt.entry..].iter().any(Entry::is_snapshot);
+        stop.remedy = Grants::remedy(&import.name, is_snapshot).into();
+    }
+    // Without names, a call that no flag would grant is taken for the command's own work.
+    let is_past_constructors = match named_func(module, CONSTRUCTORS) {
+        Some(constructors) => !halt.call_chain.contains(&constructors),
+        None => stop.remedy == LATER,
+    };
+    if timeline.entries[halt.entry].is_command() && is_past_constructors && !timeline.options.strict {
+        (stop.remedy, stop.is_expected) = (String::new(), true);
+    }
+    stop
 }
 
 /// `--strict` needs every entry whole. `--snapshot` and a change of exports need the snapshots whole, since the host

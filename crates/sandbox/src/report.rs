@@ -68,7 +68,11 @@ pub struct Stop {
     pub reason: String,
     /// Demangled names, outermost first. Empty if no one place is the cause.
     pub call_chain: Vec<String>,
+    /// Empty if there is nothing to do.
     pub remedy: String,
+    /// A command has come to its own work, so all of its start-up that could run did run.
+    #[serde(rename = "expected")]
+    pub is_expected: bool,
 }
 
 impl fmt::Display for Stop {
@@ -77,7 +81,7 @@ impl fmt::Display for Stop {
         if !self.call_chain.is_empty() {
             write!(f, " (in {})", self.call_chain.join(" > "))?;
         }
-        write!(f, "; {}", self.remedy)
+        if self.remedy.is_empty() { Ok(()) } else { write!(f, "; {}", self.remedy) }
     }
 }
 

@@ -63,7 +63,19 @@ impl Allocator {
                 pending.extend(module.bodies[func].code.iter().filter_map(|op| op.callee()));
             }
         }
-        let state = [bins, objects(link, |name| C_OTHER_STATE.contains(&name))].concat();
+        // A program may have a static of the same name.
+        let symbols_in = |func: FuncId| module.bodies[func].code.iter().filter_map(|&op| module.symbol_of(op));
+        let named: FxHashSet<_> = funcs.iter().flat_map(|&func| symbols_in(func)).collect();
+        // Rust's operations may be handed their state.
+        let is_handed_over = |object: SymbolId| {
+            let calls_allocator = |func: FuncId| {
+                module.bodies[func].code.iter().any(|op| op.callee().is_some_and(|callee| allocating.contains(&callee)))
+            };
+            is_rust_state(&link.symbols[object].name)
+                && module.defined_funcs().any(|func| calls_allocator(func) && symbols_in(func).any(|it| it == object))
+        };
+        let mut state = [bins, objects(link, |name| C_OTHER_STATE.contains(&name))].concat();
+        state.retain(|&object| named.contains(&object) || is_handed_over(object));
         Some(Allocator { state, funcs, allocating, freeing })
     }
 }
@@ -73,7 +85,7 @@ fn objects(link: &Link, is_wanted: impl Fn(&str) -> bool) -> Vec<SymbolId> {
 }
 
 fn is_rust_state(name: &str) -> bool {
-    name.contains("8DLMALLOC")
+    name.contains("3std3sys") && name.contains("8DLMALLOC")
 }
 
 /// The operation that a function of this name may be.

@@ -1,9 +1,10 @@
 //! Picks the moment to bake by an estimate of the result, since optimizing every candidate would take too long.
 
-use super::estimate::{behind_finished_guards, live_price};
+use super::estimate::{MAX_COMPRESSION, behind_finished_guards, live_price};
 use super::timeline::Timeline;
 use crate::run::recording::{Event, Moment};
 use crate::state::State;
+use analysis::cost::Model;
 use ir::*;
 
 /// When size comes first, work saved still breaks a near tie: a byte for each 64 instructions, up to 16 bytes.
@@ -19,6 +20,10 @@ pub(crate) struct Choice {
     pub growth: i64,
     /// The last moment that the output can express.
     pub latest: Option<usize>,
+    /// The instructions that baking that moment would save besides.
+    pub unbaked_work: u64,
+    /// Whether a later moment would be picked if start-up time came first.
+    pub has_quicker_moment: bool,
 }
 
 impl Timeline<'_> {
@@ -50,7 +55,14 @@ impl Timeline<'_> {
         };
         let best = candidates().filter(|&at| Some(at) >= demanded).rev().min_by_key(|&at| cost(at));
         let moment = best.filter(|&at| demanded.is_some() || cost(at) <= 0);
-        Choice { moment, growth: moment.and_then(growth).unwrap_or(0), latest: candidates().next_back() }
+        let (latest, chosen_growth) = (candidates().next_back(), moment.and_then(growth).unwrap_or(0));
+        let more_work = |at: usize| totals[at].saturating_sub(moment.map_or(0, |moment| totals[moment]));
+        let is_quicker = |at: usize| {
+            let more_bytes = (growth(at).unwrap_or(0) - chosen_growth).max(0) as u64;
+            more_work(at) > more_bytes * if self.model() == Model::Raw { 1 } else { MAX_COMPRESSION as u64 }
+        };
+        let has_quicker_moment = candidates().any(is_quicker);
+        Choice { moment, growth: chosen_growth, latest, unbaked_work: latest.map_or(0, more_work), has_quicker_moment }
     }
 
     /// Link facts free far more than calls alone show. So this bakes the likeliest moments, and drops the others.

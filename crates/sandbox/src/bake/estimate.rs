@@ -9,7 +9,7 @@ use ir::link::{Link, Ranges};
 use ir::*;
 
 /// However well bytes compress, they have to be loaded. So this many cost at least one.
-const MAX_COMPRESSION: usize = 16;
+pub(super) const MAX_COMPRESSION: usize = 16;
 
 /// The price of the live code and data, once optimized, if the `unreachable` code never runs.
 pub(crate) fn live_price(module: &Module, unreachable: &Unreachable, model: Model) -> usize {

@@ -5,6 +5,7 @@ use super::lowering::Lowering;
 use super::metering;
 use super::shadow::Shadow;
 use super::sites::Site;
+use crate::prepare::imports::Treatment;
 use ir::*;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -145,6 +146,8 @@ impl<'a> Rewriter<'a> {
         if let Some(position) = self.shared.imports.provided().position(|func| func == self.func) {
             self.reload(&params);
             self.emit([Op::Call(self.shared.layout.provider(position))]);
+        } else if self.shared.imports.treatment(self.func) == Some(Treatment::Wasi) {
+            self.emit([Op::Call(self.shared.layout.take(I32))]);
         } else if !self.shared.module.signature_of(self.func).results().is_empty() {
             self.emit([Op::Unreachable]);
         }

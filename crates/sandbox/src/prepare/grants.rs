@@ -2,9 +2,10 @@
 
 use crate::error::Error;
 use crate::options::Options;
-use crate::state::value::Value;
 
 const STDIO: u64 = 3;
+/// The remedy for a call that no flag grants.
+pub(crate) const LATER: &str = "it has to happen at run time, so call it later";
 
 /// The outside values that the options name.
 #[derive(Default)]
@@ -17,7 +18,7 @@ pub(crate) struct Grants {
 /// A call that start-up is about to make.
 pub(crate) struct Call<'a> {
     pub name: &'a str,
-    pub args: &'a [Value],
+    pub args: &'a [u64],
     pub memory: &'a [u8],
     /// The entry cannot be resumed at run time, so that it is now or never.
     pub is_snapshot: bool,
@@ -43,47 +44,65 @@ impl Grants {
     }
 
     /// The descriptor that the first file to be opened gets.
-    pub fn first_file(&self) -> u64 {
+    fn first_file(&self) -> u64 {
         STDIO + self.dirs.len() as u64
+    }
+
+    /// The flags that would grant a call of this name, in a build that has none.
+    pub fn remedy(name: &str, is_snapshot: bool) -> &'static str {
+        let call = Call { name, args: &[], memory: &[], is_snapshot };
+        match Grants::default().check(&call, &Options::default()) {
+            Ok(_) if name.starts_with("path_") => "call it later, or let it read files with --allow-wasi --dir PATH",
+            Ok(_) => "call it later, or freeze its answer with --allow-wasi",
+            Err(remedy) => remedy,
+        }
     }
 
     /// What `call` freezes, or else what would grant it.
     pub fn check(&self, call: &Call, options: &Options) -> Result<Vec<String>, &'static str> {
-        let arg = |index: usize| call.args.get(index).map_or(0, |arg| arg.u64());
+        let arg = |index: usize| call.args.get(index).copied().unwrap_or(0);
         let grant = |is_granted: bool, what: &str, remedy| if is_granted { Ok(vec![what.into()]) } else { Err(remedy) };
         let path = || {
             let bytes = call.memory.get(arg(2) as usize..).and_then(|rest| rest.get(..arg(3) as usize));
             let dir = arg(0).checked_sub(STDIO).and_then(|index| self.dirs.get(index as usize));
             format!("{}/{}", dir.map_or("...", |(host, _)| host), String::from_utf8_lossy(bytes.unwrap_or_default()))
         };
-        const LATER: &str = "it has to happen at run time, so call it later";
+
         const CREATES_OR_TRUNCATES: u64 = 0b1001;
         const MAY_WRITE: u64 = 1 << 6;
         match call.name {
             "environ_get" | "environ_sizes_get" if !self.env.is_empty() => {
                 Ok(self.env.iter().map(|(name, _)| format!("environment variable {name}")).collect())
             }
-            "environ_get" | "environ_sizes_get" => {
-                grant(call.is_snapshot, "an empty environment", "name the variables to freeze with --env")
-            }
+            "environ_get" | "environ_sizes_get" => grant(
+                call.is_snapshot,
+                "an empty environment",
+                "call it later, or freeze the variables with --allow-wasi --env NAME=VALUE",
+            ),
             "args_get" | "args_sizes_get" => grant(call.is_snapshot, "an empty list of arguments", LATER),
-            "clock_time_get" | "clock_res_get" => {
-                grant(options.allow_clock, "the build's clock", "pass --allow-clock to freeze the build's time")
-            }
+            "clock_time_get" | "clock_res_get" => grant(
+                options.allow_clock,
+                "the build's clock",
+                "call it later, or freeze the build's time with --allow-wasi --allow-clock",
+            ),
             "random_get" => grant(
                 options.allow_random,
                 "random bytes, the same in every instance",
-                "pass --allow-random if every instance may share the same random bytes",
+                "call it later, or pass --allow-wasi --allow-random if every instance may share the same random bytes",
             ),
             "fd_prestat_get" | "fd_prestat_dir_name" => {
                 let guests: Vec<_> = self.dirs.iter().map(|(_, guest)| &**guest).collect();
                 let what = format!("the list of open directories: [{}]", guests.join(", "));
-                grant(call.is_snapshot || !guests.is_empty(), &what, "name the directories with --dir")
+                grant(
+                    call.is_snapshot || !guests.is_empty(),
+                    &what,
+                    "call it later, or freeze the list of directories with --allow-wasi --dir PATH",
+                )
             }
             "fd_read" if arg(0) == 0 => grant(
                 options.inherit_stdio,
                 "the build's standard input",
-                "pass --inherit-stdio to freeze the build's input",
+                "call it later, or freeze the build's input with --allow-wasi --inherit-stdio",
             ),
             "fd_write" if call.is_snapshot && arg(0) < STDIO => Ok(Vec::new()),
             "fd_fdstat_get" | "fd_filestat_get" | "fd_seek" if arg(0) < STDIO => {

@@ -56,7 +56,8 @@ impl Imports {
             } else if preloads.iter().any(provides) && !changes_the_instance(&import.name) {
                 Some(Treatment::Preloaded)
             } else {
-                (options.allow_wasi && import.module == WASI).then_some(Treatment::Wasi)
+                let returns_errno = module.signature_of(func).results() == [ValType::I32];
+                (options.allow_wasi && import.module == WASI && returns_errno).then_some(Treatment::Wasi)
             }
         };
         let treatments = module.funcs.ids().iter().filter_map(|&func| Some((func, treatment(func)?))).collect();
@@ -67,8 +68,8 @@ impl Imports {
         self.treatments.get(&func).copied()
     }
 
-    /// The imports that are really called at build time.
+    /// The imports that a preloaded module answers.
     pub fn provided(&self) -> impl Iterator<Item = FuncId> {
-        self.treatments.iter().filter(|(_, treatment)| **treatment != Treatment::Replay).map(|(&func, _)| func)
+        self.treatments.iter().filter(|(_, treatment)| **treatment == Treatment::Preloaded).map(|(&func, _)| func)
     }
 }

@@ -50,7 +50,9 @@ impl<'a> LateUses<'a> {
         let mut uses = LateUses {
             module,
             link,
-            allocator: Allocator::of(module),
+            // Without a heap to prove what it is, its objects are state like any other.
+            allocator: Allocator::of(module)
+                .map(|it| if heap.is_some() { it } else { Allocator { state: Vec::new(), ..it } }),
             programs_bytes: bookkeeping.complement(),
             laid_out,
             table,

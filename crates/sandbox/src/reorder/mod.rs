@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::options::Options;
 use crate::run::recording::{Footprint, Halt};
 use crate::state::State;
-use crate::state::provenance::followed;
+use crate::state::provenance::{followed, statics};
 use crate::trial::Trial;
 use ir::link::{Link, Ranges};
 use ir::*;
@@ -106,25 +106,34 @@ fn find_late_steps(module: &Module, steps: &Steps, entries: &[FuncId], options: 
 /// A step that ran to its end.
 struct Run {
     footprint: Footprint,
-    /// The state before it.
-    state: State,
-    /// It freed a block that was there before it.
-    has_freed: bool,
+    before: State,
+    after: State,
+}
+
+impl Run {
+    /// Whether it gave back a part of a block that was there before it.
+    fn has_freed(&self, module: &Module) -> bool {
+        let blocks =
+            |state: &State| Ranges::from_iter(find_heap(module, state).into_iter().flat_map(|heap| heap.blocks));
+        let statics_end = module.link.as_ref().map_or(0, |link| statics(link).end);
+        if self.footprint.written.last().is_none_or(|last| last.end <= statics_end) {
+            return false;
+        }
+        let kept = blocks(&self.after);
+        !blocks(&self.before).iter().all(|block| kept.covers(&block))
+    }
 }
 
 /// Runs the steps that are not late, and makes late those that stop.
 fn run_steps(trial: &mut Trial, funcs: &[FuncId], is_late: &mut [bool]) -> Vec<Option<Run>> {
     let (mut runs, mut fuel) = (Vec::new(), FUEL);
     for (&func, is_late) in funcs.iter().zip(is_late) {
-        let state = trial.state();
+        let before = trial.state();
         let footprint = (!*is_late).then(|| trial.call(func, fuel));
         fuel -= footprint.as_ref().map_or(0, |footprint| footprint.instructions.min(fuel));
         let footprint = footprint.filter(|footprint| footprint.stop.is_none());
         *is_late = footprint.is_none();
-        let after = trial.state();
-        let both = state.provenance.as_ref().zip(after.provenance.as_ref());
-        let has_freed = both.is_none_or(|(before, after)| !before.blocks.is_subset(&after.blocks));
-        runs.push(footprint.map(|footprint| Run { footprint, state, has_freed }));
+        runs.push(footprint.map(|footprint| Run { footprint, before, after: trial.state() }));
     }
     runs
 }
@@ -146,13 +155,13 @@ fn hold_back(
     let mut uses = LateUses::new(&baked, heap.as_ref())?;
     let (mut follows_late, mut has_held_back) = (false, false);
     for (position, run) in runs.iter().enumerate() {
-        if let Some(Run { footprint, state, has_freed }) = run.as_ref().filter(|_| follows_late) {
-            let stack = frames_of_call(module, state, footprint.deepest).unwrap_or(0..0);
+        if let Some(run @ Run { footprint, before, .. }) = run.as_ref().filter(|_| follows_late) {
+            let stack = frames_of_call(module, before, footprint.deepest).unwrap_or(0..0);
             let [mut read, mut written] =
                 [&footprint.read, &footprint.written].map(|it| Ranges::from_iter(it.iter().cloned()));
             read.remove(stack.clone());
             written.remove(stack);
-            is_late[position] = *has_freed || uses.conflict_with(&read, &written, &footprint.entered);
+            is_late[position] = uses.conflict_with(&read, &written, &footprint.entered) || run.has_freed(module);
             has_held_back |= is_late[position];
         }
         if is_late[position] {

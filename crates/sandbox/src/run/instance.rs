@@ -1,6 +1,5 @@
 //! The copy as wasmi holds it, with the state that it imports.
 
-use super::wasi;
 use crate::cause::Cause;
 use crate::lower::extras::Extras;
 use crate::lower::layout::{Layout, Request};
@@ -27,7 +26,7 @@ pub(crate) const FIRST_HEADROOM: u64 = 128 << 10;
 pub(crate) struct Wire {
     pub request: Option<Request>,
     pub values: Vec<Value>,
-    pub wasi: Option<wasi::System>,
+
     pub pinned: Arc<BTreeSet<u64>>,
     pub blocks: Arc<BTreeSet<u64>>,
 }

@@ -6,6 +6,4 @@ mod providers;
 pub(crate) mod recorder;
 pub(crate) mod recording;
 mod tracer;
-#[cfg_attr(feature = "wasi", path = "wasi/system.rs")]
-#[cfg_attr(not(feature = "wasi"), path = "wasi/absent.rs")]
 mod wasi;

@@ -123,15 +123,15 @@ impl Recorder<'_> {
         let is_repeatable = !self.options.allow_wasi;
         let (mut headroom, mut focus) = (if is_repeatable { FIRST_HEADROOM } else { u64::MAX }, None);
         loop {
-            let wasi = self.options.allow_wasi.then(|| System::new(self.grants, self.options)).transpose()?;
-            let mut store = wasmi::Store::new(self.engine, Wire { wasi, ..Wire::default() });
+            let wasi = self.options.allow_wasi.then(|| System::new(self.grants)).transpose()?;
+            let mut store = wasmi::Store::new(self.engine, Wire::default());
             store.set_fuel(DEFAULT_FUEL).expect("the engine meters fuel");
             let providers = providers::link(self.imports, self.module, &mut store)?;
             let run =
                 match Instance::new(store, providers, &lowered.encode(), &lowered.lowering, self.options, headroom) {
-                    Ok(instance) => {
-                        Machine::new(&lowered, self.options, self.grants, instance, focus).run(self.entries, positions)
-                    }
+                    Ok(instance) => Machine::new(&lowered, self.options, self.grants, instance, focus)
+                        .with_wasi(wasi)
+                        .run(self.entries, positions),
                     Err(cause) => Recording { halt: Some(Halt::before(first, cause)), ..Recording::default() },
                 };
             match &run.halt {

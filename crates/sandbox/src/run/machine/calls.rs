@@ -7,6 +7,7 @@ use crate::prepare::imports::Treatment;
 use crate::report::Frozen;
 use crate::run::instance::{BYTES_PER_FUEL, REQUEST_FUEL};
 use crate::run::recording::Event;
+use crate::run::wasi::Guest;
 use crate::state::value::Value;
 use ir::*;
 
@@ -21,7 +22,7 @@ impl Machine<'_> {
             }
             Some(Treatment::Replay) => return self.record_call(func, args),
             Some(Treatment::Preloaded) => vec!["the preloaded module's answer".into()],
-            Some(Treatment::Wasi) => self.check_wasi(func, &args)?,
+            Some(Treatment::Wasi) => self.call_wasi(func, &args)?,
             None => return Err(Cause::Import(func)),
         };
         for what in frozen {
@@ -33,19 +34,20 @@ impl Machine<'_> {
         self.charge(10 * REQUEST_FUEL)
     }
 
-    fn check_wasi(&mut self, func: FuncId, args: &[Value]) -> Result<Vec<String>, Cause> {
+    /// Returns what the call has frozen.
+    fn call_wasi(&mut self, func: FuncId, args: &[Value]) -> Result<Vec<String>, Cause> {
         let name = self.module.funcs[func].import.as_ref().map_or("", |import| &import.name);
         let memory = match self.module.export("memory") {
-            Some(Item::Memory(id))
-                if !self.lowering.knowledge.tracks(id) && !self.lowering.knowledge.unknown[Item::Memory(id)] =>
-            {
-                id
-            }
-            _ => return Err(Cause::NotGranted(func, "WASI needs a blank memory that is exported as `memory`")),
+            Some(Item::Memory(id)) if !self.lowering.knowledge.unknown[Item::Memory(id)] => id,
+            _ => return Err(Cause::NotGranted(func, "WASI needs a memory that is exported as `memory`")),
         };
-        let call = Call { name, args, memory: self.instance.memory(memory), is_snapshot: self.turn.is_snapshot };
+        let args: Vec<_> = args.iter().map(|arg| arg.u64()).collect();
+        let call = Call { name, args: &args, memory: self.instance.memory(memory), is_snapshot: self.turn.is_snapshot };
         let frozen = self.grants.check(&call, self.options).map_err(|remedy| Cause::NotGranted(func, remedy))?;
-        self.instance.store.data_mut().wasi.iter_mut().for_each(|system| system.before_call(name));
+        let mut system = self.wasi.take().expect("WASI is answered only when it is allowed");
+        let errno = system.call(name, &args, &mut GuestMemory { machine: self, memory });
+        self.wasi = Some(system);
+        self.give(errno?);
         Ok(frozen)
     }
 
@@ -57,5 +59,25 @@ impl Machine<'_> {
         self.recording.pinned.get_or_insert(self.recording.moments.len());
         let scanned = self.record(Event::Replay(func, args));
         self.charge(scanned / u64::from(4 * BYTES_PER_FUEL))
+    }
+}
+
+struct GuestMemory<'m, 'a> {
+    machine: &'m mut Machine<'a>,
+    memory: MemoryId,
+}
+
+impl Guest for GuestMemory<'_, '_> {
+    fn read(&mut self, address: u64, length: u64) -> Result<Vec<u8>, Cause> {
+        let range = self.machine.reading(self.memory, address, length)?;
+        Ok(self.machine.instance.memory(self.memory)[range].to_vec())
+    }
+
+    fn bytes_mut(&mut self, address: u64, length: u64) -> Result<&mut [u8], Cause> {
+        let range = self.machine.writing(self.memory, address, length)?;
+        if let Some(extras) = self.machine.lowering.extras {
+            self.machine.instance.memory_mut(extras.tags)[range.clone()].fill(0);
+        }
+        Ok(&mut self.machine.instance.memory_mut(self.memory)[range])
     }
 }

@@ -12,7 +12,7 @@ mod trace;
 use super::instance::{Instance, REQUEST_FUEL};
 use super::recording::{Event, Halt, Moment, Recording};
 use super::tracer::Tracer;
-use super::wasi;
+use super::wasi::System;
 use crate::cause::Cause;
 use crate::lower::Lowered;
 use crate::lower::decode::Decoded;
@@ -33,6 +33,7 @@ pub(crate) struct Machine<'a> {
     lowering: &'a Lowering<'a>,
     options: &'a Options,
     grants: &'a Grants,
+    wasi: Option<System>,
     instance: Instance,
     /// Tables, sizes and dropped segments are current. Bytes and globals are as of the last moment.
     state: State,
@@ -74,6 +75,7 @@ impl<'a> Machine<'a> {
             lowering,
             options,
             grants,
+            wasi: None,
             instance,
             state: lowering.knowledge.initial.clone(),
             exceptions: Vec::new(),
@@ -82,6 +84,10 @@ impl<'a> Machine<'a> {
             turn: Turn::default(),
             recorded: 0,
         }
+    }
+
+    pub fn with_wasi(self, wasi: Option<System>) -> Self {
+        Machine { wasi, ..self }
     }
 
     /// Runs the entries at `positions` until one stops.
@@ -260,7 +266,7 @@ impl<'a> Machine<'a> {
             state: self.state.clone(),
             overwritten: self.overwritten_globals(),
             overwritten_bytes: self.overwritten_bytes(),
-            has_open_files: self.instance.store.data().wasi.as_ref().is_some_and(wasi::System::has_open_files),
+            has_open_files: self.wasi.as_ref().is_some_and(System::has_open_files),
             event,
         };
         self.recording.moments.push(moment);

@@ -1,6 +1,7 @@
 //! Constructors that move ahead of a blocked one.
 
 use super::linker::link;
+use super::start_up::HEAP;
 use wasm_preexec::{Level, Options, optimize};
 
 const TURNS: u64 = 900;
@@ -51,7 +52,7 @@ fn moves(items: &str, blocked: &str, later: &str) -> bool {
     let text = testsuite::text(&output.bytes);
     assert_eq!(output.report.memory.ignored_relocations, None);
     assert_eq!(state(&output.bytes), state(&input), "{text}");
-    output.report.preexec.entries[0].instructions > TURNS
+    output.report.preexec.entries.last().unwrap().instructions > TURNS
 }
 
 fn work_on(value: &str) -> String {
@@ -153,4 +154,18 @@ fn destructors_are_registered_in_their_order_and_end_the_use_of_the_frame() {
     assert!(moves(&items("variable"), &register(1), &later("(i32.store (local.get $frame) (i32.const 7))")));
     // A local static is constructed in the middle of another initializer.
     assert!(!moves(&items("_ZZ1fvE1x"), &register(1), &later("")));
+}
+
+#[test]
+fn a_block_is_not_freed_ahead_of_a_blocked_reader() {
+    let allocates =
+        "(call $lay_out) (i32.store (i32.const 1036) (i32.const 9064)) (i32.store (i32.const 9064) (i32.const 77))";
+    let items = format!("{HEAP} (func $first {allocates}) (start $first)");
+    let blocked = "(i32.store (i32.const 1028) (i32.add (call $ask) (i32.load (i32.load (i32.const 1036)))))
+        (i32.store (i32.const 1036) (i32.sub (call $ask) (i32.const 41)))";
+    // The block and the free chunk before it join the top.
+    let frees = "(i32.store (i32.const 2012) (i32.const 9016)) (i32.store (i32.const 2016) (i32.const 136))
+        (i32.store (i32.const 9020) (i32.const 137))";
+    assert!(moves(&items, blocked, &work_on("(i32.const 1)")));
+    assert!(!moves(&items, blocked, &work_on(&format!("(block (result i32) {frees} (i32.const 1))"))));
 }

@@ -57,7 +57,7 @@ fn a_number_that_only_looks_like_a_slot_keeps_nothing() {
 }
 
 /// `$lay_out` leaves a heap as dlmalloc would: blocks at 9008 and 9064, a free chunk between them, and the top.
-const HEAP: &str = r#"(data $bss._gm_ (i32.const 2000) "\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00")
+pub const HEAP: &str = r#"(data $bss._gm_ (i32.const 2000) "\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00\00")
     (func $lay_out
       (i32.store (i32.const 2000) (i32.const 9000)) (i32.store (i32.const 2004) (i32.const 192))
       (i32.store (i32.const 2012) (i32.const 9080)) (i32.store (i32.const 2016) (i32.const 72))

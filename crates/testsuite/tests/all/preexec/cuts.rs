@@ -129,3 +129,12 @@ fn strict_fails_with_the_cause_the_chain_and_a_remedy() {
         "calls the import env.log (in init > app::setup()); call it later, pass --replay-import",
     );
 }
+
+#[test]
+fn an_import_is_not_blamed_where_the_work_before_it_does_not_pay() {
+    let fill = "(loop $l (i32.store (local.get $x) (i32.mul (local.get $x) (i32.const 40503111)))
+        (br_if $l (i32.lt_u (local.tee $x (i32.add (local.get $x) (i32.const 4))) (i32.const 8000))))";
+    let fields = entry(&format!("{fill} (call $log (i32.const 1))"));
+    bake("", &fields).baked(&[Nothing]).stops("smaller as code");
+    bake("-O3", &fields).baked(&[Part]).stops("calls the import env.log");
+}

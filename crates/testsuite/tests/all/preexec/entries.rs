@@ -198,3 +198,12 @@ fn glue_names_the_minified_constructor_export() {
     assert_refused(&flags("Z.f();Z.g()"), &fields, "one of f, g");
     assert_refused(&flags("Z.h()"), &fields, "no constructor export");
 }
+
+#[test]
+fn a_command_that_comes_to_its_own_work_needs_no_advice() {
+    let stop = |fields: &str| bake("", fields).report.entries[0].stop.clone().unwrap();
+    let expected = stop(&command(""));
+    assert!(expected.is_expected && expected.remedy.is_empty());
+    let in_constructors = command("(func $__wasm_call_ctors (call $exit (i32.const 1)))");
+    assert!(!stop(&in_constructors.replace("(call $ctors)", "(call $__wasm_call_ctors)")).is_expected);
+}

@@ -60,6 +60,8 @@ fn wasi(calls: &str) -> String {
         import("path_open", "i32 i32 i32 i32 i32 i64 i64 i32 i32"),
         import("fd_read", "i32 i32 i32 i32"),
         import("fd_close", "i32"),
+        import("fd_readdir", "i32 i32 i32 i64 i32"),
+        import("fd_seek", "i32 i64 i32 i32"),
         import("not_in_wasi", "i32"),
     ];
     format!(
@@ -138,4 +140,63 @@ fn the_import_that_fills_wasm_bindgens_table_is_never_stubbed() {
         r#"(import "wbg" "__wbindgen_init_externref_table" (func $fill)) (func (export "_initialize") (call $fill))"#;
     let trial = bake(&format!("-O3 --preload wbg={}", stubs.display()), fields);
     trial.stops("has to happen at run time").same("_initialize");
+}
+
+#[test]
+fn a_path_does_not_lead_out_of_its_directory() {
+    const NOT_FOUND: &str = "44";
+    const NOT_PERMITTED: &str = "63";
+    let dir = tempfile::tempdir().unwrap();
+    let (inside, secret) = (dir.path().join("inside"), dir.path().join("secret"));
+    std::fs::create_dir(&inside).unwrap();
+    std::fs::write(&secret, "text").unwrap();
+    let absolute = secret.display().to_string().replace('\\', "/");
+    let mut cases =
+        vec![("none", NOT_FOUND), ("../secret", NOT_PERMITTED), ("../none", NOT_PERMITTED), (&absolute, NOT_PERMITTED)];
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink(&secret, inside.join("link")).unwrap();
+        cases.push(("link", NOT_PERMITTED));
+    }
+    for (path, errno) in cases {
+        let open = format!(
+            "(i32.store (i32.const 16) (call $path_open (i32.const 3) (i32.const 1) (i32.const 300) (i32.const {})
+              (i32.const 0) (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 0)))",
+            path.len()
+        );
+        let fields = wasi(&open) + &format!(r#"(data (i32.const 300) "{path}")"#);
+        bake(&format!("--allow-wasi --dir {}::/data", inside.display()), &fields).answers("peek", errno);
+    }
+}
+
+#[test]
+fn a_directory_is_listed_in_order_and_a_file_can_be_sought() {
+    let dir = tempfile::tempdir().unwrap();
+    for name in ["zzzz", "a.txt", "mmmm"] {
+        std::fs::write(dir.path().join(name), "sometext").unwrap();
+    }
+    let flags = format!("--allow-wasi --dir {}::/data", dir.path().display());
+    // After `.`, `..` and `a.txt`. A name follows a header of 24 bytes.
+    let list = "(drop (call $fd_readdir (i32.const 3) (i32.const 400) (i32.const 99) (i64.const 3) (i32.const 0)))
+        (i32.store (i32.const 16) (i32.load (i32.const 424)))";
+    bake(&flags, &wasi(list)).answers("peek", &word(b"mmmm"));
+    let read_end = "(drop (call $path_open (i32.const 3) (i32.const 0) (i32.const 100) (i32.const 5) (i32.const 0)
+          (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 0)))
+        (drop (call $fd_seek (i32.load (i32.const 0)) (i64.const -4) (i32.const 2) (i32.const 8)))
+        (drop (call $fd_read (i32.load (i32.const 0)) (i32.const 200) (i32.const 1) (i32.const 4)))
+        (drop (call $fd_close (i32.load (i32.const 0))))";
+    bake(&flags, &wasi(read_end)).answers("peek", &word(b"text"));
+}
+
+#[test]
+fn the_advice_names_every_flag_that_a_call_needs() {
+    for (call, flags) in [
+        ("$environ_get (i32.const 0) (i32.const 16)", "--allow-wasi --env NAME=VALUE"),
+        ("$clock_time_get (i32.const 0) (i64.const 0) (i32.const 16)", "--allow-wasi --allow-clock"),
+        ("$random_get (i32.const 16) (i32.const 4)", "--allow-wasi --allow-random"),
+    ] {
+        let fields = wasi(&format!("(drop (call {call}))")).replace("wizer.initialize", "_initialize");
+        bake("", &fields).stops(flags);
+        bake(&format!("--strict {flags}"), &fields).baked(&[Whole]);
+    }
 }
