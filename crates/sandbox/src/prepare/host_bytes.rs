@@ -8,6 +8,7 @@ use super::host_globals::stack_pointer;
 use ir::link::{Link, Ranges};
 use ir::*;
 use rangemap::RangeMap;
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 use toolchains::entries::{HEAP_BASE, size_of_exported};
 
@@ -32,7 +33,7 @@ impl HostBytes {
         let layout = Layout::of(module);
         let layout_end = layout.end(module).unwrap_or(memory.minimum_size());
         let above = (!layout.owns_what_is_above(module, layout_end)).then_some(layout_end..memory.minimum_size());
-        let outside = [0..layout.start()].into_iter().chain(above).collect();
+        let outside = std::iter::once(0..layout.start()).chain(above).collect();
         HostBytes { variables: variables(module, layout.start()..layout_end), outside, layout_end }
     }
 
@@ -113,23 +114,36 @@ fn variables(module: &Module, layout: Range<u64>) -> RangeMap<u64, usize> {
         }
     }
     exported.sort_unstable();
-    let objects: RangeMap<_, _> = (module.link.iter().flat_map(Link::objects))
-        .filter(|(_, object)| !exported.is_empty() && !object.extent.is_empty())
-        .map(|(id, object)| (object.extent.clone(), (id, object.is_read_only)))
-        .collect();
+    let mut objects = RangeMap::new();
+    for (id, object) in module.link.iter().flat_map(Link::objects).filter(|_| !exported.is_empty()) {
+        objects.extend((!object.extent.is_empty()).then(|| (object.extent.clone(), id)));
+    }
 
+    let mut seen = FxHashSet::default();
     let mut variables = RangeMap::new();
     for &(address, position) in &exported {
         let next = exported.get(exported.partition_point(|&(other, _)| other <= address));
-        let extent = match (size_of_exported(&module.exports[position].name), objects.get_key_value(&address)) {
-            (Some(size), _) => address..address + size,
-            (None, Some((_, (_, true)))) => continue,
-            (None, Some((extent, _))) => extent.clone(),
-            (None, None) => address..next.map_or(layout.end, |&(next, _)| next),
-        };
+        let size = size_of_exported(&module.exports[position].name);
+        if let (None, Some(link), Some(&object)) = (size, &module.link, objects.get(&address)) {
+            variables.extend(writable_from(link, object, &mut seen).into_iter().map(|extent| (extent, position)));
+            continue;
+        }
+        let extent = address..size.map_or(next.map_or(layout.end, |&(next, _)| next), |size| address + size);
         if !extent.is_empty() {
             variables.insert(extent, position);
         }
     }
     variables
+}
+
+/// The writable objects that a host can find from this one, and that are not `seen` yet.
+fn writable_from(link: &Link, first: SymbolId, seen: &mut FxHashSet<SymbolId>) -> Vec<Range<u64>> {
+    let (mut extents, mut pending) = (Vec::new(), vec![first]);
+    while let Some(symbol) = pending.pop() {
+        if let Some(object) = link.symbols[symbol].object().filter(|_| seen.insert(symbol)) {
+            pending.extend(link.pointers_in(&object.extent).iter().map(|pointer| pointer.target));
+            extents.extend((!object.is_read_only && !object.extent.is_empty()).then(|| object.extent.clone()));
+        }
+    }
+    extents
 }

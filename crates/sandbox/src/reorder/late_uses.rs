@@ -170,10 +170,10 @@ impl<'a> LateUses<'a> {
     /// Visits the state outside memory that `op` uses.
     fn for_each_state_item(&self, op: Op, mut visit: impl FnMut(Item)) {
         match op {
-            Op::GlobalGet(global) | Op::GlobalSet(global) => {
-                if self.module.globals[global].ty.mutable && self.link.stack_pointer != Some(global) {
-                    visit(Item::Global(global))
-                }
+            Op::GlobalGet(global) | Op::GlobalSet(global)
+                if self.module.globals[global].ty.mutable && self.link.stack_pointer != Some(global) =>
+            {
+                visit(Item::Global(global))
             }
             Op::CallIndirect(_, table) | Op::ReturnCallIndirect(_, table) if self.table.is_none() => {
                 visit(Item::Table(table))

@@ -85,13 +85,11 @@ impl<'a> Decoder<'a> {
         let points_at =
             |&symbol: &SymbolId| value.is_some_and(|value| self.points_at(symbol, place(fragment[0]), value));
         let is_plain = symbols.iter().any(points_at);
+        let is_whole_block = is_of_block(fragment[0]) && fragment.len() == 4;
         if is_plain && fragment.len() == 4 {
             // Blocks that lie far apart may share a tag.
             symbols.retain(points_at);
-        } else if !is_plain
-            && !(is_of_block(fragment[0]) && fragment.len() == 4)
-            && (value.is_some() || symbols.is_empty())
-        {
+        } else if !(is_plain || is_whole_block) && (value.is_some() || symbols.is_empty()) {
             // A narrow store may have joined the parts of two words.
             for (low, high) in (1..fragment.len()).map(|middle| fragment.split_at(middle)) {
                 symbols.extend(self.matches(low).chain(self.matches(high)));

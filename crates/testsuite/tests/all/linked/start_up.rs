@@ -223,3 +223,14 @@ fn a_block_that_nothing_reaches_goes_and_one_that_is_reached_in_disguise_stays()
         assert!(with_blocks(kept, revealed).contains("kept"));
     }
 }
+
+#[test]
+fn what_an_exported_constant_points_to_is_the_hosts_to_set() {
+    let input = linked(
+        r#"(data $rodata.address (i32.const 1024) "\10\04\00\00") (data $data.setting (i32.const 1040) "\01\00\00\00")
+        (global (export "address") i32 (i32.const 1024))
+        (func (export "_initialize") (i32.store (i32.const 1040) (i32.add (i32.load (i32.const 1040)) (i32.const 1))))"#,
+    );
+    let report = optimize(&input, &Options::default()).unwrap().report.preexec;
+    assert!(report.entries[0].stop.as_ref().unwrap().reason.contains("exported variable address"));
+}
