@@ -8,13 +8,14 @@ mod heap;
 pub use heap::Heap;
 
 use ir::link::Link;
-use ir::{FuncId, Module, SymbolId, demangle};
+use ir::{FuncId, Module, Op, SymbolId, demangle};
 use rustc_hash::FxHashSet;
 
 const C_STATE: &str = "_gm_";
 /// The parameters, and the break of Emscripten's `sbrk`.
 const C_OTHER_STATE: [&str; 2] = ["mparams", "sbrk_val"];
 const C_PREFIXES: [&str; 5] = ["", "dl", "__libc_", "emscripten_builtin_", "internal_"];
+const ERRNO_LOCATION: &str = "__errno_location";
 const RUST_CRATE: &str = "8dlmalloc8dlmalloc";
 /// These return a block.
 const ALLOCATING: [&str; 5] = ["malloc", "calloc", "realloc", "memalign", "aligned_alloc"];
@@ -59,7 +60,7 @@ impl Allocator {
         }
         let mut funcs = FxHashSet::default();
         while let Some(func) = pending.pop() {
-            if funcs.insert(func) {
+            if link.function(ERRNO_LOCATION) != Some(func) && funcs.insert(func) {
                 pending.extend(module.bodies[func].code.iter().filter_map(|op| op.callee()));
             }
         }
@@ -96,4 +97,10 @@ fn operation(name: &str) -> Option<&'static str> {
         return operations.find(|operation| path.strip_suffix(operation).is_some_and(|owner| owner.ends_with(">::")));
     }
     operations.find(|operation| name.strip_suffix(operation).is_some_and(|prefix| C_PREFIXES.contains(&prefix)))
+}
+
+/// Whether `op`, in one of the allocator's functions, is how it gets at `errno`. It does so only when memory runs out.
+pub fn reports_failure(module: &Module, link: &Link, op: Op) -> bool {
+    module.symbol_of(op).is_some_and(|symbol| link.symbols[symbol].name == "errno")
+        || op.callee().is_some_and(|callee| link.function(ERRNO_LOCATION) == Some(callee))
 }

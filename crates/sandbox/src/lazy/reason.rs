@@ -113,6 +113,6 @@ impl Reason {
             }
             Reason::DoesNotPay => return Cause::DoesNotPay.explain(module, options, &[]),
         };
-        Stop { reason, call_chain: Vec::new(), remedy: remedy.into() }
+        Stop { reason, call_chain: Vec::new(), remedy: remedy.into(), is_expected: false }
     }
 }

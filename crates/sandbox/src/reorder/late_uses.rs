@@ -1,17 +1,19 @@
 //! Bounds all that the late steps may read and write when they run.
 //!
 //! They may write whatever they take the address of, follow every pointer that they can load, and call every function
-//! that they have a slot and a call of the right type for. They may reach any pinned symbol, and any address that is
+//! that they have a slot and a call of the right type for. They may reach any symbol that is pinned by then, and any address that is
 //! in no object. Whatever else is not understood stands for all of the state.
 
+use crate::state::State;
 use crate::state::provenance::statics;
+use crate::state::tags::{Decoder, fragments, is_of_block};
 use analysis::liveness::Node;
 use analysis::tables::{PlainTable, plain_tables};
 use ir::link::{Link, Pin, Pointer, Ranges, SymbolKind};
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
-use toolchains::allocator::{Allocator, Heap};
+use toolchains::allocator::{Allocator, Heap, reports_failure};
 use toolchains::entries::never_calls_back;
 
 pub(super) struct LateUses<'a> {
@@ -25,6 +27,8 @@ pub(super) struct LateUses<'a> {
     /// The linker's, unless code can change it.
     table: Option<PlainTable>,
 
+    decoder: Decoder<'a>,
+
     reached: FxHashSet<Node>,
     pending: Vec<Node>,
     called_types: FxHashSet<TypeId>,
@@ -36,8 +40,8 @@ pub(super) struct LateUses<'a> {
 }
 
 impl<'a> LateUses<'a> {
-    /// `module` has the state that the other steps leave, and `heap` is its heap.
-    pub fn new(module: &'a Module, heap: Option<&Heap>) -> Option<Self> {
+    /// `module` has the state that the other steps leave, and `heap` is its heap. `original` is its link before that.
+    pub fn new(module: &'a Module, original: &Link, heap: Option<&Heap>) -> Option<Self> {
         let link = module.link.as_ref()?;
         let mut bookkeeping: Ranges = heap.iter().flat_map(|heap| heap.segments.iter().cloned()).collect();
         heap.iter().flat_map(|heap| &heap.blocks).for_each(|block| bookkeeping.remove(block.clone()));
@@ -56,6 +60,7 @@ impl<'a> LateUses<'a> {
             programs_bytes: bookkeeping.complement(),
             laid_out,
             table,
+            decoder: Decoder::new(link),
             reached: FxHashSet::default(),
             pending: Vec::new(),
             called_types: FxHashSet::default(),
@@ -64,7 +69,7 @@ impl<'a> LateUses<'a> {
             written: Ranges::default(),
             may_use_anything: false,
         };
-        uses.pending.extend(link.iter().filter(|(_, symbol)| symbol.pin.is_some()).map(|(id, _)| Node::Symbol(id)));
+        uses.pending.extend(original.iter().filter(|(_, symbol)| symbol.pin.is_some()).map(|(id, _)| Node::Symbol(id)));
         Some(uses)
     }
 
@@ -86,7 +91,15 @@ impl<'a> LateUses<'a> {
             || entered.iter().any(shares_item)
     }
 
-    pub fn add(&mut self, step: FuncId) {
+    /// `state` is the one that the step finds, but for the work of earlier late ones.
+    pub fn add(&mut self, step: FuncId, state: &State) {
+        for tag in state.provenance.iter().flat_map(|it| it.pinned.iter().chain(&it.globals)) {
+            let tag = tag.to_le_bytes();
+            for fragment in fragments(&tag).map(|range| &tag[range]) {
+                let others = is_of_block(fragment[0]).then(Link::heap);
+                self.pending.extend(self.decoder.decode(fragment, None).0.into_iter().chain(others).map(Node::Symbol));
+            }
+        }
         self.pending.push(Item::Func(step).into());
         while let Some(node) = self.pending.pop() {
             match node {
@@ -106,6 +119,9 @@ impl<'a> LateUses<'a> {
         let own_state = allocator.map(|allocator| [&allocator.state[..], &[Link::heap()]].concat());
         let code = &module.bodies[func].code;
         for (at, &op) in code.iter().enumerate() {
+            if own_state.is_some() && reports_failure(module, self.link, op) {
+                continue;
+            }
             let is_own = |symbol: &SymbolId| own_state.as_ref().is_some_and(|own| own.contains(symbol));
             if let Some(symbol) = module.symbol_of(op).filter(|symbol| !is_own(symbol)) {
                 // The heap's base may lead anywhere, and so may a distance from a thread's base.

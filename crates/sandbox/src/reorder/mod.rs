@@ -4,7 +4,7 @@
 //! 2. Each step is tried in the sandbox. Those that stop are *late*: they stay for run time, in their order.
 //! 3. A step that ran is late too if it touched what an earlier late one may use, which `late_uses` bounds.
 //!
-//! It is assumed that nothing depends on the order in which blocks are allocated.
+//! It is assumed that nothing depends on the order in which blocks are allocated, nor on when memory runs out.
 
 mod late_uses;
 mod seams;
@@ -152,7 +152,7 @@ fn hold_back(
     let (state, mut baked) = (trial.state(), module.clone());
     trial.bake(&state, &mut baked);
     let heap = find_heap(module, &state);
-    let mut uses = LateUses::new(&baked, heap.as_ref())?;
+    let mut uses = LateUses::new(&baked, module.link.as_ref()?, heap.as_ref())?;
     let (mut follows_late, mut has_held_back) = (false, false);
     for (position, run) in runs.iter().enumerate() {
         if let Some(run @ Run { footprint, before, .. }) = run.as_ref().filter(|_| follows_late) {
@@ -165,7 +165,9 @@ fn hold_back(
             has_held_back |= is_late[position];
         }
         if is_late[position] {
-            uses.add(funcs[position]);
+            // Late steps leave the state as it is, so the next run began in it.
+            let next_run = runs[position..].iter().flatten().next();
+            uses.add(funcs[position], next_run.map_or(&state, |run| &run.before));
             follows_late = true;
         }
     }

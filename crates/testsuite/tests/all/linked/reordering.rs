@@ -169,3 +169,17 @@ fn a_block_is_not_freed_ahead_of_a_blocked_reader() {
     assert!(moves(&items, blocked, &work_on("(i32.const 1)")));
     assert!(!moves(&items, blocked, &work_on(&format!("(block (result i32) {frees} (i32.const 1))"))));
 }
+
+#[test]
+fn an_address_in_disguise_counts_only_for_the_steps_after_it() {
+    let hide = "(i32.store (i32.const 1040) (i32.xor (i32.const 1028) (i32.const 7)))";
+    let cell = r#"(data $bss.cell (i32.const 1040) "\00\00\00\00")"#;
+    assert!(moves(
+        cell,
+        "",
+        &work_on(&format!("(block (result i32) {hide} (i32.store (i32.const 1028) (i32.const 1)) {SHARED})"))
+    ));
+    let hidden_first = format!("{cell} (func $first {hide}) (start $first)");
+    let blocked = format!("(i32.store (i32.xor (i32.load (i32.const 1040)) (i32.const 7)) {ASKED})");
+    assert!(!moves(&hidden_first, &blocked, &work_on(SHARED)));
+}
