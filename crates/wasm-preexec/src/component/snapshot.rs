@@ -4,7 +4,7 @@ use super::start_up::StartUp;
 use crate::{Error, Options};
 use toolchains::entries::WIZER;
 use wasm_encoder::reencode::{Reencode, ReencodeComponent};
-use wasm_encoder::{ComponentSection, ComponentSectionId, Encode};
+use wasm_encoder::{ComponentSection, ComponentSectionId};
 use wasmparser::{BinaryReader, SectionLimited};
 
 pub(super) struct Snapshot<'a> {
@@ -100,7 +100,7 @@ impl Removal<'_> {
     }
 }
 
-fn encoded(section: &(impl ComponentSection + Encode)) -> Vec<u8> {
+fn encoded(section: &impl ComponentSection) -> Vec<u8> {
     let mut bytes = vec![section.id()];
     section.encode(&mut bytes);
     bytes
