@@ -124,6 +124,12 @@ pub(super) struct Set {
     pub bundle: Option<ObjectId>,
 }
 
+impl Halves<Set> {
+    pub fn to_atoms(&self) -> Halves {
+        Halves { low: Atoms::from_slice(&self.low.atoms), high: Atoms::from_slice(&self.high.atoms) }
+    }
+}
+
 impl Set {
     /// Keeps up to `variety` numbers, and as many offsets in each object. Returns whether the set grew.
     pub fn insert(&mut self, atom: Atom, variety: usize) -> bool {

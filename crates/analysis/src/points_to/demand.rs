@@ -179,8 +179,7 @@ impl<'s, 'a> Demand<'s, 'a> {
 
     /// A callee that turns out to be needed makes its calls needed too.
     fn effect_of_call(&mut self, site: Site, op: Op) -> Effect {
-        let operands = self.solver.operands(site).unwrap_or_default();
-        let callees = self.solver.callees(site, &operands);
+        let callees = self.solver.callees(site);
         let may_return = |&callee: &FuncId| self.solver.module.funcs[callee].may_return;
         if callees.has_unknown {
             self.sees_frames(site);
@@ -322,8 +321,7 @@ impl<'s, 'a> Demand<'s, 'a> {
             }
             return;
         }
-        let operands = self.solver.operands(site).unwrap_or_default();
-        if self.solver.callees(site, &operands).has_unknown {
+        if self.solver.callees(site).has_unknown {
             self.need_operands(site);
         } else if op.callee().is_none() && fact.is_none() {
             let target = self.solver.graph(site.func).flow.operands(site.at()).last();
@@ -341,8 +339,7 @@ impl<'s, 'a> Demand<'s, 'a> {
             }
             _ if op.is_call() => {
                 self.pending.push(Claim::Op(site));
-                let operands = self.solver.operands(site).unwrap_or_default();
-                self.solver.callees(site, &operands).funcs.into_iter().for_each(|callee| self.need_results(callee));
+                self.solver.callees(site).funcs.into_iter().for_each(|callee| self.need_results(callee));
             }
             _ => {
                 self.need_operands(site);

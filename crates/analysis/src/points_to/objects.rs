@@ -6,7 +6,7 @@ use ir::*;
 use std::ops::Range;
 
 /// A set of more places becomes a bundle.
-const MOST_PLACES: usize = 24;
+const MOST_PLACES: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

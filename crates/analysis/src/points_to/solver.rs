@@ -193,7 +193,7 @@ impl<'a> Solver<'a> {
             for param in 0..self.module.signature_of(func).params().len() {
                 self.grow(func, Graph::param(param), &Halves::unknown());
             }
-            self.expose(&self.node(func, Graph::RETURNED));
+            self.expose(&self.node(func, Graph::RETURNED).to_atoms());
         }
     }
 
@@ -202,24 +202,41 @@ impl<'a> Solver<'a> {
         self.memory.objects.expose_all(&value.high);
     }
 
-    pub fn node(&self, func: FuncId, node: u32) -> Halves {
-        let Halves { low, high } =
-            &self.runs[func].as_ref().expect("the function has been entered").nodes[node as usize];
-        Halves { low: Atoms::from_slice(&low.atoms), high: Atoms::from_slice(&high.atoms) }
+    pub fn node(&self, func: FuncId, node: u32) -> &Halves<Set> {
+        &self.runs[func].as_ref().expect("the function has been entered").nodes[node as usize]
+    }
+
+    /// The low half of a value.
+    pub fn atoms(&self, func: FuncId, value: Value) -> &[Atom] {
+        match (self.graph(func).node(value), value) {
+            (Some(node), _) => &self.node(func, node).low.atoms,
+            (None, Value::Blank) => &[Atom::Number(0)],
+            (None, _) => &[Atom::Unknown],
+        }
     }
 
     fn value(&self, func: FuncId, value: Value) -> Halves {
         match (self.graph(func).node(value), value) {
-            (Some(node), _) => self.node(func, node),
+            (Some(node), _) => self.node(func, node).to_atoms(),
             (None, Value::Blank) => Halves::number(0),
             (None, _) => Halves::unknown(),
         }
     }
 
-    /// There are none until each has a value.
-    pub fn operands(&self, site: Site) -> Option<SmallVec<[Halves; 3]>> {
-        let values = self.graph(site.func).flow.operands(site.at()).iter();
-        values.map(|&value| Some(self.value(site.func, value)).filter(|it| !it.low.is_empty())).collect()
+    /// Whether each operand has a value yet.
+    pub fn has_operands(&self, site: Site) -> bool {
+        self.graph(site.func).flow.operands(site.at()).iter().all(|&value| !self.atoms(site.func, value).is_empty())
+    }
+
+    fn operands(&self, site: Site) -> Option<SmallVec<[Halves; 3]>> {
+        if !self.has_operands(site) {
+            return None;
+        }
+        let mut operands = SmallVec::new();
+        for &value in self.graph(site.func).flow.operands(site.at()) {
+            operands.push(self.value(site.func, value));
+        }
+        Some(operands)
     }
 
     fn grow(&mut self, func: FuncId, node: u32, value: &Halves) {
@@ -236,14 +253,14 @@ impl<'a> Solver<'a> {
         for &user in self.graph(func).users(node) {
             match user {
                 User::Op(at) => self.revisit(Site { func, at }),
-                User::Node(user) => self.grow(func, user, &self.node(func, node)),
+                User::Node(user) => self.grow(func, user, &self.node(func, node).to_atoms()),
             }
         }
         if node == Graph::RETURNED {
             let run = self.runs[func].as_ref().expect("the function has been entered");
             self.memory.stale.extend(&run.callers);
             if run.is_exposed {
-                self.expose(&self.node(func, node));
+                self.expose(&self.node(func, node).to_atoms());
             }
         }
     }
@@ -418,7 +435,7 @@ impl<'a> Solver<'a> {
     }
 
     fn call(&mut self, site: Site, operands: &[Halves]) -> Halves {
-        let (callees, mut result) = (self.callees(site, operands), Halves::default());
+        let (callees, mut result) = (self.callees(site), Halves::default());
         let arguments = &operands[..operands.len() - usize::from(self.op(site).callee().is_none())];
         if callees.has_unknown {
             arguments.iter().for_each(|argument| self.expose(argument));
@@ -433,13 +450,13 @@ impl<'a> Solver<'a> {
                 self.grow(callee, Graph::param(index), argument);
             }
             let returned = self.node(callee, Graph::RETURNED);
-            result.low.extend(returned.low);
-            result.high.extend(returned.high);
+            result.low.extend_from_slice(&returned.low.atoms);
+            result.high.extend_from_slice(&returned.high.atoms);
         }
         result
     }
 
-    pub fn callees(&mut self, site: Site, operands: &[Halves]) -> Callees {
+    pub fn callees(&mut self, site: Site) -> Callees {
         let (module, mut callees) = (self.module, Callees::default());
         let add = |callees: &mut Callees, func: FuncId| match module.is_defined(func) {
             true => callees.funcs.push(func),
@@ -455,7 +472,8 @@ impl<'a> Solver<'a> {
         };
         let is_followed = table.is_some() && table == self.link.table;
         let is_fixed = self.table.as_ref().is_some_and(|table| table.is_fixed);
-        for &atom in operands.last().iter().flat_map(|target| &target.low) {
+        let target = self.graph(site.func).flow.operands(site.at()).last().expect("an indirect call has a target");
+        for atom in Atoms::from_slice(self.atoms(site.func, *target)) {
             let slot = objects_in(&[atom]).next();
             match slot.and_then(|slot| Some((slot, self.func_in(slot)?))).filter(|_| is_followed) {
                 // A host that has been given a slot of a public table may put another function there.
