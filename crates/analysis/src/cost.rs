@@ -81,7 +81,7 @@ impl Model {
     pub fn most_zeros_kept(self) -> usize {
         match self {
             Model::Raw => SEGMENT,
-            Model::Compressed { .. } => 22,
+            Model::Compressed { .. } => 14,
         }
     }
 }
