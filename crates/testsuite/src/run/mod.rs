@@ -30,6 +30,9 @@ pub fn compare(input: &[u8], output: &[u8], engine: Engine) -> Verdict {
         Ok(interface) => interface,
         Err(error) => return Verdict::NotRun(error.to_string()),
     };
+    if let Some(refusal) = refusal_by_walrus(output).filter(|_| refusal_by_walrus(input).is_none()) {
+        return Verdict::Fault(Fault::Invalid(format!("walrus reads the input and not the output: {refusal}")));
+    }
     let (before, after) = match engine {
         Engine::Wasmi => in_wasmi::run(&calls(&interface), input, output),
         Engine::Node => in_node::run(&interface, &calls(&interface), input, output),
@@ -38,6 +41,14 @@ pub fn compare(input: &[u8], output: &[u8], engine: Engine) -> Verdict {
         (Err(refusal), _) => Verdict::NotRun(refusal),
         (_, Err(refusal)) => Verdict::Fault(Fault::Refused(refusal)),
         (Ok(before), Ok(after)) => first_difference(&before, &after).map_or(Verdict::Same, Verdict::Fault),
+    }
+}
+
+/// wasm-bindgen and other tools that may run after us read modules with walrus, which panics on some valid ones.
+fn refusal_by_walrus(module: &[u8]) -> Option<String> {
+    match std::panic::catch_unwind(|| walrus::Module::from_buffer(module).map(drop)) {
+        Ok(outcome) => outcome.err().map(|error| format!("{error:#}")),
+        Err(_) => Some("it panics".into()),
     }
 }
 
