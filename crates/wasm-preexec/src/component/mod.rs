@@ -4,7 +4,8 @@
 mod snapshot;
 mod start_up;
 
-use crate::{Error, Observer, Optimized, Options, PreexecError, PreexecOptions, Report, customs, pipeline};
+use crate::{Error, Observer, Optimized, Options, Report, customs, pipeline};
+use sandbox::{Error as PreexecError, Options as PreexecOptions};
 use snapshot::{Removal, Snapshot};
 use wasm_encoder::Encode;
 use wasmparser::{BinaryReader, ExportSectionReader, Parser};
