@@ -60,7 +60,7 @@ mod tests {
             ("_ZN1k2OL17hed37dc79bf325239E.3", "k::OL"),
             ("_ZN1k2TL28_$u7b$$u7b$closure$u7d$$u7d$23__RUST_STD_INTERNAL_VAL17hcecb9d5c9a6e7ba0E.4", "k::TL"),
             (
-                "_ZN51_$LT$k..WORDS$u20$as$u20$core..ops..deref..Deref$GT$5deref11__stability4LAZY17h5c6c3660e6220681E",
+                "_ZN52_$LT$k..WORDS$u20$as$u20$core..ops..deref..Deref$GT$5deref11__stability4LAZY17h5c6c3660e6220681E",
                 "k::WORDS",
             ),
             ("_ZGVZL6citiesvE6parsed", "cities()::parsed"),
