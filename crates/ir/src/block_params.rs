@@ -13,7 +13,7 @@ use crate::*;
 impl Module {
     pub(crate) fn remove_block_params(&mut self) {
         for func in 0..self.bodies.len() {
-            if self.bodies[func].scopes.iter().any(|scope| scope.params > 0) {
+            if self.bodies[func].scopes.iter().any(|&scope| has_params(self, scope)) {
                 self.features.0 |= Features::MULTI_VALUE;
                 let mut body = std::mem::take(&mut self.bodies[func]);
                 remove_from(self, &mut body);
@@ -21,6 +21,10 @@ impl Module {
             }
         }
     }
+}
+
+fn has_params(module: &Module, scope: Scope) -> bool {
+    matches!(scope.ty, BlockType::FuncType(ty) if !module.signature(TypeId(ty)).params().is_empty())
 }
 
 /// A scope that had parameters.
@@ -38,7 +42,7 @@ fn remove_from(module: &mut Module, body: &mut Body) {
     let mut open: Vec<Lowered> = Vec::new();
     for (at, &op) in old.iter().enumerate() {
         let mut ops = vec![op];
-        if let Some(label) = op.opens().filter(|&label| body.scopes[label].params > 0) {
+        if let Some(label) = op.opens().filter(|&label| has_params(module, body.scopes[label])) {
             let lowered = lower_scope(module, body, op, label);
             ops = entry(body, op, &lowered);
             open.push(lowered);

@@ -14,18 +14,16 @@ pub struct Body {
     pub handlers: Vec<Vec<Handler>>,
 }
 
-/// The type of a block, loop, `if` or `try`.
+/// The type of a block, loop, `if` or `try`. It has no parameters: the reader passes those through locals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scope {
     pub ty: BlockType,
-    /// Only while a module is read: the reader then passes the parameters through locals.
-    pub params: u16,
     pub results: u16,
     pub is_loop: bool,
 }
 
 impl Scope {
-    pub const VOID: Scope = Scope { ty: BlockType::Empty, params: 0, results: 0, is_loop: false };
+    pub const VOID: Scope = Scope { ty: BlockType::Empty, results: 0, is_loop: false };
 
     pub fn yielding(ty: ValType) -> Scope {
         Scope { ty: BlockType::Type(ty), results: 1, ..Scope::VOID }
@@ -34,7 +32,7 @@ impl Scope {
     /// How many values a branch to this scope carries.
     #[inline]
     pub fn branch_arity(self) -> usize {
-        usize::from(if self.is_loop { self.params } else { self.results })
+        if self.is_loop { 0 } else { self.results.into() }
     }
 }
 
@@ -95,6 +93,12 @@ impl Body {
     pub fn add_jump_table(&mut self, targets: Vec<Label>) -> JumpTableId {
         self.jump_tables.push(targets);
         JumpTableId::new(self.jump_tables.len() - 1)
+    }
+
+    /// Where a `br_table` goes for this index.
+    pub fn case(&self, table: JumpTableId, index: u32) -> Label {
+        let targets = &self.jump_tables[table];
+        targets[(index as usize).min(targets.len() - 1)]
     }
 
     /// Makes `op`, which is next in `source`, fit for this body. `labels` maps the labels of the scopes open so far.

@@ -81,7 +81,7 @@ impl Module {
         // Constants alone make a table. A jump for each op would be mispredicted half the time.
         let fixed: u8 = match op {
             LocalGet(_) | GlobalGet(_) | Const(..) | Address(..) | RefNull(_) | RefFunc(_) | MemorySize(_) => 0x01,
-            LocalSet(_) | GlobalSet(_) | Drop | ThrowRef => 0x10,
+            LocalSet(_) | GlobalSet(_) | Drop | ThrowRef | If(_) => 0x10,
             LocalTee(_) | Unary(..) | Load(..) | MemoryGrow(_) => 0x11,
             Binary(..) => 0x21,
             Store(..) => 0x20,
@@ -94,7 +94,6 @@ impl Module {
 
     fn declared_arity(&self, body: &Body, op: Op) -> (usize, usize) {
         use Op::*;
-        let params = |label: Label| usize::from(body.scopes[label].params);
         let results = |label: Label| usize::from(body.scopes[label].results);
         let carried = |label: Label| body.scopes[label].branch_arity();
         let call = |ty: TypeId, target: usize| {
@@ -103,9 +102,7 @@ impl Module {
         };
         let payload = |tag: TagId| self.signature(self.tags[tag].ty).params().len();
         match op {
-            Block(label) | Loop(label) | Try(label) | TryTable(label, _) => (params(label), params(label)),
-            If(label) => (params(label) + 1, params(label)),
-            Else(label) => (results(label), params(label)),
+            Else(label) => (results(label), 0),
             Catch(label, tag) => (results(label), tag.map_or(0, payload)),
             End(label) | Delegate(label, _) => (results(label), results(label)),
             Br(label) => (carried(label), 0),

@@ -82,6 +82,12 @@ impl Image {
         self.is_blank_elsewhere || found == bytes.len()
     }
 
+    /// The four bytes at `address`, if they are known.
+    pub fn word(&self, address: u64) -> Option<u64> {
+        let mut bytes = [0; 4];
+        self.read(address, &mut bytes).then_some(u32::from_le_bytes(bytes).into())
+    }
+
     /// Makes these runs the active segments of `memory`.
     pub fn install(self, module: &mut Module, memory: MemoryId) {
         // An active segment is dropped once it is written, so code that names one needs only an empty one.

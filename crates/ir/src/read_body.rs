@@ -156,9 +156,8 @@ impl Conversion<'_> {
                 match (signature.params(), signature.results()) {
                     ([], []) => Scope::VOID,
                     ([], &[ty]) => Scope::yielding(ty),
-                    (params, results) => {
-                        let ty = BlockType::FuncType(self.ty(index).0);
-                        Scope { ty, params: params.len() as u16, results: results.len() as u16, is_loop }
+                    (_, results) => {
+                        Scope { ty: BlockType::FuncType(self.ty(index).0), results: results.len() as u16, is_loop }
                     }
                 }
             }

@@ -5,7 +5,7 @@
 
 mod heap;
 
-pub use heap::Heap;
+pub use heap::{FLAGS, Heap};
 
 use ir::link::Link;
 use ir::{FuncId, Module, Op, SymbolId, demangle};
@@ -29,6 +29,8 @@ pub struct Allocator {
     pub funcs: FxHashSet<FuncId>,
     /// The operations that return a block.
     pub allocating: Vec<FuncId>,
+    /// Those of them that are surely no wrapper, and leave the block as it is. Their last parameter is its size.
+    pub uninitialized: Vec<FuncId>,
     /// Those that take one back, which is their last parameter.
     pub freeing: Vec<FuncId>,
 }
@@ -42,6 +44,7 @@ impl Allocator {
             module.bodies[func].code.iter().any(|&op| module.symbol_of(op).is_some_and(|it| bins.contains(&it)))
         };
         let (mut pending, mut allocating, mut freeing) = (Vec::new(), Vec::new(), Vec::new());
+        let mut uninitialized = Vec::new();
         for &(ref name, func) in &link.functions {
             let Some(operation) = operation(name).filter(|_| module.is_defined(func)) else { continue };
             if name.contains(RUST_CRATE) || uses_bins(func) {
@@ -50,6 +53,8 @@ impl Allocator {
                     (module.signature_of(func), module.memories.get(Link::MEMORY)?.index_ty().into());
                 if ALLOCATING.contains(&operation) && signature.results() == [word] {
                     allocating.push(func);
+                    let is_own_malloc = operation == "malloc" && name != operation;
+                    uninitialized.extend((is_own_malloc && signature.params().last() == Some(&word)).then_some(func));
                 } else if operation == "free" && signature.params().last() == Some(&word) {
                     freeing.push(func);
                 }
@@ -77,7 +82,7 @@ impl Allocator {
         };
         let mut state = [bins, objects(link, |name| C_OTHER_STATE.contains(&name))].concat();
         state.retain(|&object| named.contains(&object) || is_handed_over(object));
-        Some(Allocator { state, funcs, allocating, freeing })
+        Some(Allocator { state, funcs, allocating, uninitialized, freeing })
     }
 }
 

@@ -14,6 +14,12 @@ pub fn is_vtable(symbol: &Symbol) -> bool {
     symbol.object().is_some() && (symbol.name.starts_with("_ZTV") || symbol.name.starts_with("_ZTC"))
 }
 
+/// Whether this is the vtable of a class of libc++ or libc++abi, none of which hands its functions out as callbacks.
+pub fn is_library_vtable(symbol: &Symbol) -> bool {
+    let class = symbol.name.strip_prefix("_ZTV").filter(|_| is_vtable(symbol));
+    class.is_some_and(|class| ["N10__cxxabiv1", "NSt3__", "St"].iter().any(|namespace| class.starts_with(namespace)))
+}
+
 /// Whether this is the `id` member of one of libc++'s facets.
 pub fn is_facet_id(symbol: &Symbol) -> bool {
     let is_two_words = symbol.object().is_some_and(|object| object.extent.end - object.extent.start == 8);
@@ -41,10 +47,7 @@ pub fn classic_facets(module: &Module, link: &Link) -> Vec<(u64, SymbolId)> {
     let Some(image) = ir::Image::of(module, Link::MEMORY).filter(|_| !module.memories[Link::MEMORY].ty.memory64) else {
         return Vec::new();
     };
-    let word = |address: u64| {
-        let mut bytes = [0; 4];
-        image.read(address, &mut bytes).then_some(u64::from(u32::from_le_bytes(bytes)))
-    };
+    let word = |address: u64| image.word(address);
     let entry_of = |id: &Symbol| {
         let table = word(locale.extent.start + TABLE_OFFSET)?..word(locale.extent.start + TABLE_OFFSET + 4)?;
         let entry = table.start + 4 * word(id.object()?.extent.start + FACET_NUMBER_OFFSET)?.checked_sub(1)?;

@@ -1,6 +1,6 @@
 //! The names under which toolchains export start-up code, and what their hosts do around it.
 
-use ir::{FuncId, Import, Item, Local, Module, Op, Ty};
+use ir::{FuncId, FuncType, Import, Item, Local, Module, Op, Ty, TypeId};
 
 /// The module from which WASI preview 1 is imported.
 pub const WASI: &str = "wasi_snapshot_preview1";
@@ -38,6 +38,14 @@ pub fn is_wasi(import_module: &str) -> bool {
 /// Whether the import changes the instance, so that no stub can stand in for it. wasm-bindgen's fills a table.
 pub fn changes_the_instance(import_name: &str) -> bool {
     import_name == "__wbindgen_init_externref_table"
+}
+
+/// Emscripten's `invoke_*` imports call the table entry that their first argument names.
+pub fn type_invoked_by(module: &Module, func: FuncId) -> Option<TypeId> {
+    module.funcs[func].import.as_ref().filter(|import| import.name.starts_with("invoke_"))?;
+    let signature = module.signature_of(func);
+    let invoked = FuncType::new(signature.params().get(1..)?.iter().copied(), signature.results().iter().copied());
+    module.find_type(&invoked)
 }
 
 /// Whether a loader links the module with others, and writes to its memory and table before it calls an entry.

@@ -9,3 +9,4 @@ pub mod emscripten;
 pub mod entries;
 pub mod lazy;
 pub mod libc;
+pub mod rust;

@@ -6,7 +6,7 @@ use ir::Module;
 use passes::{Allowance, Runner};
 use size::{SymbolMap, Symbols};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use toolchains::{bindgen, emscripten};
+use toolchains::{bindgen, emscripten, rust};
 
 pub(crate) fn optimize_module(
     input: &[u8],
@@ -108,6 +108,7 @@ impl<'a> Run<'a> {
         self.recover_link(input)?;
         self.module.customs.retain(|custom| customs::is_copied(&custom.name, self.options));
         analysis::fixed_accesses::correct_link(&mut self.module);
+        rust::find_vtables(&mut self.module);
         Ok(())
     }
 

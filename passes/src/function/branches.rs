@@ -61,14 +61,14 @@ fn skip_dispatch(body: &mut Body, shape: &Shape) -> bool {
     for &Control { at, .. } in &shape.controls {
         let [.., Op::Const(Ty::I32, index), Op::LocalSet(local), Op::Br(label)] = body.code[..=at] else { continue };
         let dispatch = *dispatches.entry(label).or_insert_with(|| {
-            let landing = if body.scopes[label].is_loop { shape.spans[label].open } else { shape.spans[label].close };
+            let landing = shape.arrival(body, label);
             let mut ops = body.code[landing..].iter().skip(1).skip_while(|op| matches!(op, Op::Block(_)));
             (ops.next().copied(), ops.next().copied())
         });
         if let (Some(read), Some(Op::BrTable(table))) = dispatch
             && read == Op::LocalGet(local)
         {
-            let case = case_of(&body.jump_tables[table], index as u32);
+            let case = body.case(table, index as u32);
             let (span, scope) = (&shape.spans[case], body.scopes[case]);
             if span.open < at && at < span.close && !scope.is_loop && scope.results == 0 {
                 (body.code[at], changed) = (Op::jump(case), true);
@@ -76,10 +76,6 @@ fn skip_dispatch(body: &mut Body, shape: &Shape) -> bool {
         }
     }
     changed
-}
-
-fn case_of(targets: &[Label], index: u32) -> Label {
-    targets[(index as usize).min(targets.len() - 1)]
 }
 
 /// Returns whether the next op was rewritten too.
@@ -110,7 +106,7 @@ fn simplify(body: &mut Body, shape: &Shape, Control { at, arm }: Control, edits:
         }
         (Op::BrTable(table), Some(index)) => {
             edits.replace(at - 1, Op::Nop);
-            edits.replace(at, Op::jump(case_of(&body.jump_tables[table], index)));
+            edits.replace(at, Op::jump(body.case(table, index)));
         }
         (Op::BrTable(table), None) => shorten_table(body, table, at, edits),
         (Op::BrIf(target), None) => {

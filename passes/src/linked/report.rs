@@ -66,7 +66,7 @@ fn percent_kept_by_table(module: &Module) -> Option<usize> {
     let &[elem] = module.elems.ids() else { return None };
     module.elem_extent(&module.elems[elem]).filter(|slots| slots.start == 1)?;
     // wasm-bindgen rewrites the module after the link, so no relocations reach this far.
-    if module.exports.iter().any(|export| export.name.starts_with("__wbindgen")) {
+    if toolchains::bindgen::has_processed(module) {
         return None;
     }
 

@@ -158,6 +158,17 @@ impl Shape {
         self.spans[target].exit.filter(|_| !body.scopes[target].is_loop).unwrap_or(target)
     }
 
+    /// The marker at which a branch to `label` arrives.
+    pub fn arrival(&self, body: &Body, label: Label) -> usize {
+        let span = &self.spans[label];
+        if body.scopes[label].is_loop { span.open } else { span.close }
+    }
+
+    /// The op that follows an `if` whose condition does not hold.
+    pub fn other_arm(&self, label: Label) -> usize {
+        self.arms[self.spans[label].first_arm].end + 1
+    }
+
     /// The arm in which the scope stands.
     pub fn outer_arm(&self, label: Label) -> &Arm {
         &self.arms[self.arms[self.spans[label].first_arm].parent]

@@ -22,11 +22,11 @@ impl Flow {
 
 #[derive(Default)]
 struct OpenScope {
-    /// The height of the operand stack below its parameters.
+    /// The height of the operand stack below it.
     height: usize,
     /// The locals and carried values at the label, once something has gone there.
     meeting: Option<Vec<Value>>,
-    /// The locals and parameters with which the other arm of an `if` or `try` begins, if it may run.
+    /// The locals with which the other arm of an `if` or `try` begins, if it may run.
     other_arm: Option<Vec<Value>>,
 }
 
@@ -174,7 +174,7 @@ impl<'a> Builder<'a> {
                 self.scopes[label].other_arm = other_arm;
             }
             _ => {
-                // An `if` without an `else` passes its parameters on. A `try` has none left for that.
+                // An `if` without an `else` passes the locals on. A `try` has none left for that.
                 if other_arm
                     .as_ref()
                     .is_some_and(|arm| arm.len() == self.followed + self.body.scopes[label].branch_arity())
@@ -190,16 +190,15 @@ impl<'a> Builder<'a> {
 
     fn open(&mut self, at: usize, op: Op, label: Label) {
         let condition = if let Op::If(_) = op { self.pop_condition() } else { None };
-        let params = usize::from(self.body.scopes[label].params);
-        self.scopes[label].height = self.state.len() - params;
+        self.scopes[label].height = self.state.len();
         match op {
             Op::If(_) => {
-                self.scopes[label].other_arm = condition.is_none_or(|value| value == 0).then(|| self.snapshot(params));
+                self.scopes[label].other_arm = condition.is_none_or(|value| value == 0).then(|| self.snapshot(0));
                 self.is_reachable = condition != Some(0);
             }
             Op::Loop(_) => {
-                for index in (0..self.followed).chain(self.state.len() - params..self.state.len()) {
-                    if index >= self.followed || self.last_writes[index] > at {
+                for index in 0..self.followed {
+                    if self.last_writes[index] > at {
                         self.state[index] = Value::Merge(self.new_merge(label, self.state[index]));
                     }
                 }
@@ -241,7 +240,7 @@ impl<'a> Builder<'a> {
             Op::BrTable(table) => {
                 let targets = &self.body.jump_tables[table];
                 match self.pop_condition() {
-                    Some(index) => self.branch(targets[(index as u32 as usize).min(targets.len() - 1)]),
+                    Some(index) => self.branch(self.body.case(table, index as u32)),
                     None => targets.chunk_by(|a, b| a == b).for_each(|run| self.branch(run[0])),
                 }
             }

@@ -46,10 +46,7 @@ impl Paths {
     pub fn decide(&mut self, body: &Body, branch: Op, condition: i64) {
         match branch {
             Op::BrIf(label) if condition != 0 => self.step(body, Op::Br(label)),
-            Op::BrTable(table) => {
-                let targets = &body.jump_tables[table];
-                self.step(body, Op::Br(targets[(condition as u32 as usize).min(targets.len() - 1)]));
-            }
+            Op::BrTable(table) => self.step(body, Op::Br(body.case(table, condition as u32))),
             Op::If(label) if condition == 0 => {
                 self.forks.insert(label);
                 self.is_open = false;

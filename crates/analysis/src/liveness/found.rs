@@ -43,8 +43,6 @@ pub type Unreachable = FxHashMap<FuncId, Vec<Range<usize>>>;
 pub struct Liveness {
     pub(super) items: ItemMap<Option<Reason>>,
     pub(super) symbols: Vec<Option<Reason>>,
-    /// For a function that is in a table or a slot that is in a vtable, a function that may call it.
-    pub(super) callers: FxHashMap<Node, FuncId>,
     pub(super) dead_entries: FxHashSet<(ElemId, usize)>,
     pub(super) dead_virtual_slots: FxHashSet<u64>,
 }
@@ -59,11 +57,6 @@ impl Liveness {
 
     pub fn is_live(&self, node: impl Into<Node>) -> bool {
         self.reason(node).is_some()
-    }
-
-    /// If the node's reason holds only because of an indirect call, the function that makes that call.
-    pub fn indirect_caller(&self, node: impl Into<Node>) -> Option<FuncId> {
-        self.callers.get(&node.into()).copied()
     }
 
     /// The live parts of the linker's memory, in no order.

@@ -9,5 +9,6 @@ mod entries;
 mod found;
 mod search;
 mod virtual_calls;
+mod vtables;
 
 pub use found::{Liveness, Node, Reason, Unreachable};

@@ -2,15 +2,16 @@
 
 use super::entries::Entries;
 use super::found::{Liveness, Node, Reason, Unreachable};
-use super::virtual_calls::{self, Reach, Tracer};
+use super::virtual_calls::{Reach, Tracer};
+use super::vtables::{self, Family};
 use crate::flow::positions_outside;
 use crate::tables::{Entry, entries_of};
-use ir::link::{Link, Pin, Pointer};
+use ir::link::{Link, Pointer};
 use ir::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 use std::ops::Range;
-use toolchains::cxx;
+use toolchains::{cxx, entries, rust};
 
 /// A kind of indirect call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,11 +35,12 @@ struct Search<'a, F> {
     found: Liveness,
     queue: VecDeque<Node>,
     entries: Entries,
-    has_vtables: bool,
+    /// By symbol. It is empty if the module has no vtable.
+    vtables: FxHashMap<SymbolId, Family>,
+    formatters: FxHashSet<FuncId>,
     /// The active segments of each table and memory.
     segments: FxHashMap<Item, Vec<Item>>,
-    /// The first function that makes each kind of call.
-    calls: FxHashMap<Call, FuncId>,
+    calls: FxHashSet<Call>,
     waiting: FxHashMap<Call, Vec<Edge>>,
     /// For the address of a pointer to a locale's facet, the `id` without which no code gets at it.
     facet_ids: FxHashMap<u64, SymbolId>,
@@ -70,9 +72,10 @@ fn run(module: &Module, unreachable: &Unreachable, visit: impl FnMut(Node, Reaso
         found: Liveness { symbols: vec![None; symbols.len()], ..Liveness::default() },
         queue: VecDeque::new(),
         entries: Entries::of(module),
-        has_vtables: symbols.iter().any(cxx::is_vtable) && !module.has_subtyping(),
+        vtables: vtables::all(module),
+        formatters: module.link.iter().flat_map(rust::formatters).collect(),
         segments: FxHashMap::default(),
-        calls: FxHashMap::default(),
+        calls: FxHashSet::default(),
         waiting: FxHashMap::default(),
         facet_ids: module.link.iter().flat_map(|link| cxx::classic_facets(module, link)).collect(),
         waiting_facets: FxHashMap::default(),
@@ -93,21 +96,18 @@ fn run(module: &Module, unreachable: &Unreachable, visit: impl FnMut(Node, Reaso
 }
 
 impl<F: FnMut(Node, Reason)> Search<'_, F> {
-    /// Returns whether the node is new.
     #[inline]
-    fn reach(&mut self, node: impl Into<Node>, reason: Reason) -> bool {
+    fn reach(&mut self, node: impl Into<Node>, reason: Reason) {
         let node = node.into();
         (self.visit)(node, reason);
         let known = match node {
             Node::Item(item) => &mut self.found.items[item],
             Node::Symbol(symbol) => &mut self.found.symbols[symbol],
         };
-        let is_new = known.is_none();
-        if is_new {
+        if known.is_none() {
             *known = Some(reason);
             self.queue.push_back(node);
         }
-        is_new
     }
 
     fn reach_roots(&mut self) {
@@ -145,7 +145,7 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
 
     fn scan_item(&mut self, item: Item) {
         let (module, reason) = (self.module, Reason::UsedBy(item.into()));
-        module.for_each_use(item, &mut |used| _ = self.reach(used, reason));
+        module.for_each_use(item, &mut |used| self.reach(used, reason));
         for segment in self.segments.remove(&item).unwrap_or_default() {
             self.reach(segment, reason);
         }
@@ -153,31 +153,30 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
 
     fn scan_func(&mut self, func: FuncId) {
         let (module, reason) = (self.module, Reason::UsedBy(Item::Func(func).into()));
-        let (body, mut tracer) = (&module.bodies[func], Tracer::new(module, func));
-        module.for_each_declared_use(func, &mut |used| _ = self.reach(used, reason));
+        let (body, mut tracer) = (&module.bodies[func], Tracer::new(module, func, self.formatters.contains(&func)));
+        module.for_each_declared_use(func, &mut |used| self.reach(used, reason));
+        let has_vtables = !self.vtables.is_empty();
         let unreachable = self.unreachable.get(&func).map_or(&[][..], Vec::as_slice);
         positions_outside(unreachable, body.code.len()).for_each(|at| {
             let op = body.code[at];
-            module.for_each_op_use(body, op, &mut |used| _ = self.reach(used, reason));
+            module.for_each_op_use(body, op, &mut |used| self.reach(used, reason));
             if let Some(symbol) = module.symbol_of(op) {
                 self.reach(symbol, reason);
             }
             let called = match op {
                 Op::CallIndirect(ty, table) | Op::ReturnCallIndirect(ty, table) => {
-                    self.make_call(Call::Through(table, ty), func);
+                    self.make_call(Call::Through(table, ty));
                     Some(ty)
                 }
-                Op::Call(callee) | Op::ReturnCall(callee) if self.has_vtables => {
-                    virtual_calls::type_invoked_by(module, callee)
-                }
+                Op::Call(callee) | Op::ReturnCall(callee) if has_vtables => entries::type_invoked_by(module, callee),
                 Op::MemorySize(Link::MEMORY) | Op::MemoryGrow(Link::MEMORY) if module.link.is_some() => {
                     self.reach(Link::heap(), reason);
                     None
                 }
                 _ => None,
             };
-            if let Some(ty) = called.filter(|_| self.has_vtables) {
-                tracer.reaches(at).into_iter().for_each(|reach| self.make_call(Call::Virtual(ty, reach), func));
+            if let Some(ty) = called.filter(|_| has_vtables) {
+                tracer.reaches(at).into_iter().for_each(|reach| self.make_call(Call::Virtual(ty, reach)));
             }
         });
     }
@@ -198,7 +197,7 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
         if self.entries.is_call_only[Item::Table(table)] {
             self.follow_on(Call::Through(table, self.module.funcs[entry.func].ty), Edge::Entry(from, entry));
         } else {
-            self.follow(Edge::Entry(from, entry), None);
+            self.follow(Edge::Entry(from, entry));
         }
     }
 
@@ -214,10 +213,9 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
             self.reach(Link::heap(), Reason::UsedBy(id.into()));
         }
         for extent in link.extents(id) {
-            if self.has_vtables && cxx::is_vtable(symbol) && symbol.pin != Some(Pin::Exported) {
-                self.scan_vtable(link, id, &extent);
-            } else {
-                link.pointers_in(&extent).iter().for_each(|pointer| self.follow_pointer(id, pointer));
+            match self.vtables.get(&id) {
+                Some(&family) => self.scan_vtable(link, id, family, &extent),
+                None => link.pointers_in(&extent).iter().for_each(|pointer| self.follow_pointer(id, pointer)),
             }
         }
     }
@@ -227,20 +225,20 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
             Some(&id) if !self.found.is_live(id) && !self.waiting_facets.contains_key(&id) => {
                 self.waiting_facets.insert(id, pointer.target);
             }
-            Some(&id) if self.found.is_live(id) => _ = self.reach(pointer.target, Reason::UsedBy(id.into())),
-            _ => _ = self.reach(pointer.target, Reason::UsedBy(holder.into())),
+            Some(&id) if self.found.is_live(id) => self.reach(pointer.target, Reason::UsedBy(id.into())),
+            _ => self.reach(pointer.target, Reason::UsedBy(holder.into())),
         }
     }
 
-    fn scan_vtable(&mut self, link: &Link, vtable: SymbolId, extent: &Range<u64>) {
-        virtual_calls::for_each_slot(link, extent.start, link.pointers_in(extent), |pointer, offsets| {
+    fn scan_vtable(&mut self, link: &Link, vtable: SymbolId, family: Family, extent: &Range<u64>) {
+        family.for_each_pointer(link, extent, |pointer, offsets| {
             let Some(entry) = self.entries.by_symbol.get(&pointer.target).filter(|_| !offsets.is_empty()) else {
                 self.reach(pointer.target, Reason::UsedBy(vtable.into()));
                 return;
             };
             let (ty, edge) = (self.module.funcs[entry.func].ty, Edge::Virtual(vtable, pointer.address, pointer.target));
             self.found.dead_virtual_slots.insert(pointer.address);
-            for reach in offsets.iter().map(|&offset| Reach::Offset(offset)).chain([Reach::Any]) {
+            for reach in offsets.iter().map(|&offset| Reach::Offset(family, offset)).chain([Reach::Any(family)]) {
                 self.follow_on(Call::Virtual(ty, reach), edge);
             }
         });
@@ -248,20 +246,20 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
 
     /// Follows the edge now, or when a live function makes such a call.
     fn follow_on(&mut self, call: Call, edge: Edge) {
-        match self.calls.get(&call) {
-            Some(&caller) => self.follow(edge, Some(caller)),
-            None => self.waiting.entry(call).or_default().push(edge),
+        if self.calls.contains(&call) {
+            self.follow(edge);
+        } else {
+            self.waiting.entry(call).or_default().push(edge);
         }
     }
 
-    fn make_call(&mut self, call: Call, caller: FuncId) {
-        self.calls.entry(call).or_insert(caller);
-        for edge in self.waiting.remove(&call).unwrap_or_default() {
-            self.follow(edge, Some(caller));
+    fn make_call(&mut self, call: Call) {
+        if self.calls.insert(call) {
+            self.waiting.remove(&call).into_iter().flatten().for_each(|edge| self.follow(edge));
         }
     }
 
-    fn follow(&mut self, edge: Edge, caller: Option<FuncId>) {
+    fn follow(&mut self, edge: Edge) {
         let (from, to) = match edge {
             Edge::Entry(from, entry) => {
                 self.found.dead_entries.remove(&(entry.elem, entry.position));
@@ -272,8 +270,6 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
                 (vtable.into(), Node::Symbol(slot))
             }
         };
-        if self.reach(to, Reason::UsedBy(from)) {
-            self.found.callers.extend(caller.map(|caller| (to, caller)));
-        }
+        self.reach(to, Reason::UsedBy(from));
     }
 }

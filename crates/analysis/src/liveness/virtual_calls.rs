@@ -1,12 +1,12 @@
-//! Which slots of a C++ vtable an indirect call can reach.
+//! Which slots of a vtable an indirect call can reach, going by where its target comes from.
 //!
-//! A virtual call loads a vtable's address point from the object that it is given, and its target from a constant offset
-//! after that. Any other call may have a target that was copied out of any slot.
+//! A target of unknown origin may have been copied out of any slot.
 
+use super::vtables::Family;
 use crate::flow::{Flow, Value};
-use ir::link::{Link, Pointer, SymbolKind};
 use ir::*;
 use rustc_hash::FxHashSet;
+use toolchains::rust;
 
 /// A trace gives up after this many steps, so that all of them together stay linear.
 const TRACE_LIMIT: usize = 64;
@@ -14,15 +14,40 @@ const TRACE_LIMIT: usize = 64;
 /// The slots that a call may load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Reach {
-    Offset(u64),
-    /// The target is a pointer to a member, or was kept somewhere on the way.
-    Any,
+    Offset(Family, u64),
+    Any(Family),
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    /// This offset from a pointer that was loaded from the object which the call is given, as in C++.
+    VtableOfObject(u64),
+    /// This offset from some other pointer, as with Rust's trait objects.
+    Table(u64),
+    /// A field of the object that the call is given, or one beside the pointer to it, as with a callback.
+    Field,
+    Unknown,
+}
+
+impl Origin {
+    fn reach(self, family: Family, is_in_formatter: bool) -> Option<Reach> {
+        match (family, self) {
+            (Family::Rust, Origin::Table(offset) | Origin::VtableOfObject(offset)) if offset >= rust::FIRST_METHOD => {
+                Some(Reach::Offset(family, offset))
+            }
+            (Family::Rust, Origin::Field) if is_in_formatter => None,
+            (Family::Cxx | Family::CxxLibrary, Origin::VtableOfObject(offset)) => Some(Reach::Offset(family, offset)),
+            (Family::CxxLibrary, Origin::Field) => None,
+            _ => Some(Reach::Any(family)),
+        }
+    }
 }
 
 /// Traces the targets of one function's calls.
 pub(super) struct Tracer<'a> {
     module: &'a Module,
     func: FuncId,
+    is_formatter: bool,
     flow: Option<Flow>,
 }
 
@@ -30,12 +55,12 @@ pub(super) struct Tracer<'a> {
 enum Role {
     Target,
     /// The address that the target is loaded from, less this offset.
-    Base(i64),
+    Base(u64),
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(module: &'a Module, func: FuncId) -> Self {
-        Tracer { module, func, flow: None }
+    pub fn new(module: &'a Module, func: FuncId, is_formatter: bool) -> Self {
+        Tracer { module, func, is_formatter, flow: None }
     }
 
     /// What the call at `at` may load. Its target is its last operand, or the first of a call through the host.
@@ -46,71 +71,86 @@ impl<'a> Tracer<'a> {
         let operands = if is_through_host { flow.operands(at).split_first() } else { flow.operands(at).split_last() };
         // Flow has no operands for code that it finds unreachable.
         let Some((&target, arguments)) = operands else { return Vec::new() };
-        trace(code, flow, target, arguments).unwrap_or(vec![Reach::Any])
-    }
-}
-
-fn trace(code: &[Op], flow: &Flow, target: Value, arguments: &[Value]) -> Option<Vec<Reach>> {
-    // The object comes first, or after the place for the result.
-    let objects: Vec<_> = arguments.iter().take(2).map(|&argument| flow.base_and_offset(code, argument)).collect();
-    let (mut reaches, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![(target, Role::Target)]);
-    while let Some((value, role)) = pending.pop() {
-        if !seen.insert((value, role)) {
-            continue;
-        }
-        let at = match value {
-            _ if seen.len() + pending.len() > TRACE_LIMIT => return None,
-            Value::Blank if role == Role::Target => continue,
-            Value::Blank | Value::Param(_) | Value::Caught => return None,
-            Value::Merge(merge) => {
-                pending.extend(flow.alternatives(merge).take(TRACE_LIMIT + 1).map(|value| (value, role)));
-                continue;
-            }
-            Value::Result(at) => at as usize,
+        let origins =
+            Call { module: self.module, code, flow, arguments }.trace(target).unwrap_or(vec![Origin::Unknown]);
+        let reaches = |origin: Origin| {
+            [Family::Cxx, Family::CxxLibrary, Family::Rust].map(|family| origin.reach(family, self.is_formatter))
         };
-        match (role, code[at], flow.operands(at)) {
-            (_, Op::Select(_), &[a, b, _]) => pending.extend([(a, role), (b, role)]),
-            (Role::Target, Op::Const(..) | Op::Address(..), _) => {}
-            (Role::Target, Op::Load(_, slot), &[base]) if slot.symbol.is_none() => {
-                let (base, offset) = flow.base_and_offset(code, base);
-                pending.push((base, Role::Base(offset.wrapping_add(slot.offset.into()))))
+        origins.into_iter().flat_map(reaches).flatten().collect()
+    }
+}
+
+struct Call<'a> {
+    module: &'a Module,
+    code: &'a [Op],
+    flow: &'a Flow,
+    arguments: &'a [Value],
+}
+
+impl Call<'_> {
+    fn trace(&self, target: Value) -> Option<Vec<Origin>> {
+        let (mut origins, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![(target, Role::Target)]);
+        while let Some((value, role)) = pending.pop() {
+            if seen.len() + pending.len() > TRACE_LIMIT {
+                return None;
             }
-            (Role::Base(slot), Op::Load(_, field), &[holder]) => {
-                let (base, offset) = flow.base_and_offset(code, holder);
-                if !objects.contains(&(base, offset.wrapping_add(field.offset.into()))) {
-                    return None;
+            match (role, value, self.op(value)) {
+                _ if !seen.insert((value, role)) => {}
+                (_, Value::Merge(merge), _) => {
+                    pending.extend(self.flow.alternatives(merge).take(TRACE_LIMIT + 1).map(|value| (value, role)))
                 }
-                reaches.push(Reach::Offset(slot.try_into().ok()?));
+                (_, _, Some((Op::Select(_), &[a, b, _]))) => pending.extend([(a, role), (b, role)]),
+                (Role::Target, Value::Blank, _) | (Role::Target, _, Some((Op::Const(..) | Op::Address(..), _))) => {}
+                (Role::Target, ..) => match self.loaded_from(value)? {
+                    (base, _) if self.holds_object(base) => origins.push(Origin::Field),
+                    (Value::Blank, _) => return None,
+                    (base, offset) => pending.push((base, Role::Base(offset.try_into().ok()?))),
+                },
+                (Role::Base(offset), ..) => origins.push(self.origin(value, offset)),
             }
-            _ => return None,
+        }
+        Some(origins)
+    }
+
+    /// Of a target that is loaded at `offset` from `base`.
+    fn origin(&self, base: Value, offset: u64) -> Origin {
+        // The object comes first, or after the place for the result.
+        let mut objects = self.arguments.iter().take(2).map(|&it| self.flow.base_and_offset(self.code, it));
+        match (base, self.op(base)) {
+            _ if objects.any(|object| self.loaded_from(base) == Some(object)) => Origin::VtableOfObject(offset),
+            (Value::Blank | Value::Param(_), _) | (_, Some((Op::Load(..) | Op::Const(_, 0), _))) => {
+                Origin::Table(offset)
+            }
+            (_, Some((Op::Address(_, address, symbol), _))) if self.is_start_of(symbol, address) => {
+                Origin::Table(offset)
+            }
+            (_, Some((op, _))) if op.is_call() => Origin::Table(offset),
+            _ => Origin::Unknown,
         }
     }
-    Some(reaches)
-}
 
-/// Shows `visit` each pointer of a vtable, with its offsets from the address points that may precede it.
-///
-/// An address point follows the offset to the top of the object, and a type's address or a null.
-pub(super) fn for_each_slot(link: &Link, start: u64, pointers: &[Pointer], mut visit: impl FnMut(&Pointer, &[u64])) {
-    let (mut points, mut offsets, mut next) = (Vec::new(), Vec::new(), start);
-    for pointer in pointers {
-        let word = u64::from(pointer.len);
-        if matches!(link.symbols[pointer.target].kind, SymbolKind::Slot(_)) {
-            points.extend((next + 2 * word..=pointer.address).step_by(word as usize));
-        } else {
-            points = vec![pointer.address + word];
-        }
-        offsets.clear();
-        offsets.extend(points.iter().filter_map(|&point| pointer.address.checked_sub(point)));
-        visit(pointer, &offsets);
-        next = pointer.address + word;
+    /// Whether `record` is the object that the call is given, or the pointer to that object was loaded from it.
+    fn holds_object(&self, record: Value) -> bool {
+        let Some(&object) = self.arguments.first().filter(|_| record != Value::Blank) else { return false };
+        self.flow.base_and_offset(self.code, object).0 == record
+            || self.loaded_from(object).is_some_and(|(base, _)| base == record)
     }
-}
 
-/// Emscripten's `invoke_*` imports call the table entry that their first argument names.
-pub(super) fn type_invoked_by(module: &Module, func: FuncId) -> Option<TypeId> {
-    module.funcs[func].import.as_ref().filter(|import| import.name.starts_with("invoke_"))?;
-    let signature = module.signature_of(func);
-    let invoked = FuncType::new(signature.params().get(1..)?.iter().copied(), signature.results().iter().copied());
-    module.find_type(&invoked)
+    fn is_start_of(&self, symbol: SymbolId, address: i64) -> bool {
+        let object = self.module.link.as_ref().and_then(|link| link.symbols[symbol].object());
+        object.is_some_and(|object| object.extent.start == address as u64)
+    }
+
+    /// The op that gives `value`, with its operands.
+    fn op(&self, value: Value) -> Option<(Op, &[Value])> {
+        let Value::Result(at) = value else { return None };
+        Some((self.code[at as usize], self.flow.operands(at as usize)))
+    }
+
+    /// The base and the offset of the address, if `value` is loaded.
+    fn loaded_from(&self, value: Value) -> Option<(Value, i64)> {
+        let (Op::Load(_, place), &[address]) = self.op(value)? else { return None };
+        let (base, offset) = self.flow.base_and_offset(self.code, address);
+        (place.symbol.is_none() || base == Value::Blank).then_some((base, offset.wrapping_add(place.offset.into())))
+    }
 }

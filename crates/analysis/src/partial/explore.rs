@@ -3,7 +3,7 @@
 //! This is constant propagation that keeps apart the states at different places in the object that the argument points
 //! to. So a loop that interprets a constant text, as `printf` does its format, is unrolled along that text.
 
-use super::machine::{Jumps, Machine, State, chosen};
+use super::machine::{Jumps, Machine, State};
 use super::observed::Observed;
 use super::stack::Stack;
 use super::value::{STACK_TOP, Value};
@@ -80,7 +80,7 @@ impl Explorer<'_, '_> {
                     let condition = self.condition(at, &mut state);
                     self.jumps.enter(label, &state);
                     if condition != Some(true) {
-                        self.meet(self.jumps.other_arm(label), state.clone())?;
+                        self.meet(self.jumps.shape.other_arm(label), state.clone())?;
                     }
                     if condition == Some(false) {
                         break;
@@ -110,8 +110,10 @@ impl Explorer<'_, '_> {
     }
 
     fn choose(&mut self, table: JumpTableId, mut state: State) -> Option<()> {
-        let all = &self.body.jump_tables[table];
-        let mut targets = chosen(all, state.pop()).map_or_else(|| all.clone(), |target| vec![target]);
+        let mut targets = match state.pop().number() {
+            Some(index) => vec![self.body.case(table, index as u32)],
+            None => self.body.jump_tables[table].clone(),
+        };
         targets.sort_unstable();
         targets.dedup();
         for label in targets {

@@ -47,26 +47,20 @@ impl State {
 /// Where control goes in one function.
 pub(super) struct Jumps<'a> {
     body: &'a Body,
-    shape: Rc<Shape>,
+    pub shape: Rc<Shape>,
     /// How many values the state holds outside each scope that has been entered.
     heights: Vec<usize>,
 }
 
 impl Jumps<'_> {
     pub fn enter(&mut self, label: Label, state: &State) {
-        self.heights[label] = state.values.len() - usize::from(self.body.scopes[label].params);
+        self.heights[label] = state.values.len();
     }
 
     /// Drops the operands that a branch leaves behind, and gives the position of the next op.
     pub fn branch(&self, label: Label, state: &mut State) -> usize {
-        let (scope, span) = (self.body.scopes[label], &self.shape.spans[label]);
-        state.values.drain(self.heights[label]..state.values.len() - scope.branch_arity());
-        1 + if scope.is_loop { span.open } else { span.close }
-    }
-
-    /// The position of the op that follows an `if` whose condition does not hold.
-    pub fn other_arm(&self, label: Label) -> usize {
-        1 + self.shape.arms[self.shape.spans[label].first_arm].end
+        state.values.drain(self.heights[label]..state.values.len() - self.body.scopes[label].branch_arity());
+        self.shape.arrival(self.body, label) + 1
     }
 }
 
@@ -136,7 +130,7 @@ impl<'a> Machine<'a> {
                 Op::Block(label) | Op::Loop(label) => jumps.enter(label, state),
                 Op::If(label) => {
                     if !state.pop().is_true()? {
-                        next = jumps.other_arm(label);
+                        next = jumps.shape.other_arm(label);
                     }
                     jumps.enter(label, state);
                 }
@@ -147,7 +141,7 @@ impl<'a> Machine<'a> {
                         next = jumps.branch(label, state);
                     }
                 }
-                Op::BrTable(table) => next = jumps.branch(chosen(&body.jump_tables[table], state.pop())?, state),
+                Op::BrTable(table) => next = jumps.branch(body.case(table, state.pop().number()? as u32), state),
                 Op::Return => next = jumps.branch(Label::FUNCTION, state),
                 Op::ReturnCall(callee) => {
                     self.call(callee, state, depth + 1)?;
@@ -210,12 +204,6 @@ impl<'a> Machine<'a> {
         state.values.push(result);
         Some(())
     }
-}
-
-/// Where a `br_table` goes.
-pub(super) fn chosen(targets: &[Label], index: Value) -> Option<Label> {
-    let Value::Number(index) = index else { return None };
-    Some(targets[(index as u32 as usize).min(targets.len() - 1)])
 }
 
 fn in_own_frame(base: i64, access: Access, at: MemArg) -> Option<i64> {

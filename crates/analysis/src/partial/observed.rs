@@ -28,7 +28,7 @@ impl Observed {
 
     /// The number that the op always gives, or for `if` and `br_if` the truth of the condition.
     pub fn number(&self, at: usize) -> Option<i64> {
-        if let Value::Number(bits) = self.results[at]? { Some(bits) } else { None }
+        self.results[at]?.number()
     }
 
     /// The targets that a `br_table` has chosen, if it has run.

@@ -33,6 +33,10 @@ impl Value {
         }
     }
 
+    pub fn number(self) -> Option<i64> {
+        if let Value::Number(bits) = self { Some(bits) } else { None }
+    }
+
     pub fn is_true(self) -> Option<bool> {
         self.bits().map(|bits| bits != 0)
     }

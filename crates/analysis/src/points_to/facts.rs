@@ -48,8 +48,8 @@ fn fact(solver: &mut Solver, site: Site) -> Option<Fact> {
             (_, holds) => Some(Fact::Condition(holds)),
         },
         Op::BrTable(table) => {
-            let all = &solver.module.bodies[site.func].jump_tables[table];
-            let chosen = chosen(all, last);
+            let body = &solver.module.bodies[site.func];
+            let (all, chosen) = (&body.jump_tables[table], chosen(body, table, last));
             (chosen.len() < all.len() && all.iter().any(|label| !chosen.contains(label)))
                 .then_some(Fact::Targets(chosen))
         }

@@ -110,15 +110,4 @@ impl Graph {
     pub fn users(&self, node: u32) -> &[User] {
         &self.users[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize]
     }
-
-    /// Where a branch to `label` arrives.
-    pub fn arrival(&self, body: &Body, label: Label) -> usize {
-        let span = &self.shape.spans[label];
-        if body.scopes[label].is_loop { span.open } else { span.close }
-    }
-
-    /// Where an `if` goes when its condition does not hold.
-    pub fn other_arm(&self, label: Label) -> usize {
-        1 + self.shape.arms[self.shape.spans[label].first_arm].end
-    }
 }

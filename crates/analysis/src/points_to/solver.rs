@@ -311,12 +311,12 @@ impl<'a> Solver<'a> {
     fn steer(&mut self, site: Site, op: Op) -> bool {
         let (func, graph, body) = (site.func, self.graph(site.func), &self.module.bodies[site.func]);
         let Some(operands) = self.operands(site) else { return false };
-        let jump = |solver: &mut Self, label: Label| solver.reach(Site::new(func, graph.arrival(body, label)));
+        let jump = |solver: &mut Self, label: Label| solver.reach(Site::new(func, graph.shape.arrival(body, label)));
         match op {
             Op::If(label) => {
                 let (may_be_zero, may_be_other) = self.memory.objects.truths(&operands[0].low);
                 if may_be_zero {
-                    self.reach(Site::new(func, graph.other_arm(label)));
+                    self.reach(Site::new(func, graph.shape.other_arm(label)));
                 }
                 return may_be_other;
             }
@@ -330,7 +330,7 @@ impl<'a> Solver<'a> {
             Op::BrTable(table) => {
                 // A switch may translate an address.
                 self.expose(&operands[0]);
-                chosen(&body.jump_tables[table], &operands[0].low).into_iter().for_each(|label| jump(self, label));
+                chosen(body, table, &operands[0].low).into_iter().for_each(|label| jump(self, label));
             }
             Op::Else(label) | Op::Catch(label, _) => {
                 jump(self, label);
@@ -497,10 +497,10 @@ impl<'a> Solver<'a> {
 }
 
 /// The labels to which a `br_table` may go.
-pub(super) fn chosen(targets: &[Label], index: &[Atom]) -> Vec<Label> {
+pub(super) fn chosen(body: &Body, table: JumpTableId, index: &[Atom]) -> Vec<Label> {
     let target = |atom: &Atom| match *atom {
-        Atom::Number(index) => Some(targets[(index as u32 as usize).min(targets.len() - 1)]),
+        Atom::Number(index) => Some(body.case(table, index as u32)),
         _ => None,
     };
-    index.iter().map(target).collect::<Option<_>>().unwrap_or_else(|| targets.to_vec())
+    index.iter().map(target).collect::<Option<_>>().unwrap_or_else(|| body.jump_tables[table].clone())
 }

@@ -4,7 +4,7 @@ use super::ranges::Ranges;
 use crate::ids::*;
 use std::ops::Range;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Link {
     /// Indexed by [`SymbolId`].
     pub symbols: Vec<Symbol>,
@@ -15,6 +15,8 @@ pub struct Link {
     pub stack_pointer: Option<GlobalId>,
     /// The table that function pointers index.
     pub table: Option<TableId>,
+    /// The objects whose slots a language lets code only call, and only from where they are. In order.
+    pub method_tables: Vec<SymbolId>,
 }
 
 #[derive(Clone, Debug)]

@@ -59,7 +59,7 @@ impl<'a> SymbolTable<'a> {
             return Err(Unusable::Stale("the data segments are not those that the linker wrote"));
         }
         let heap = Symbol { name: "[heap and stack]".into(), kind: SymbolKind::Heap, pin: None };
-        let link = Link { symbols: vec![heap], pointers: vec![], functions: vec![], stack_pointer: None, table: None };
+        let link = Link { symbols: vec![heap], ..Link::default() };
         let entries = vec![Entry::Other; infos.len()];
         let mut table = SymbolTable {
             link,

@@ -45,6 +45,11 @@ impl Rewriter<'_> {
         {
             shadow.note_freed(&mut self.out, self.shared.layout.freed());
         }
+        if let (Op::Call(func), Some(allocator)) = (op, &self.shared.allocator)
+            && allocator.uninitialized.contains(&func)
+        {
+            shadow.note_size(&mut self.out);
+        }
         shadow.before(&mut self.out, at, op);
     }
 

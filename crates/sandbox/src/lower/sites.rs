@@ -49,7 +49,7 @@ pub(crate) fn find(module: &Module, func: FuncId, may_stop: impl Fn(Op) -> bool)
         stack.truncate(if op.ends_arm() { floor } else { stack.len() - pops });
         if let Some(label) = op.opens() {
             let scope = body.scopes[label];
-            scopes.push((stack.len(), is_cuttable && stack.is_empty() && scope.params == 0 && !scope.is_loop));
+            scopes.push((stack.len(), is_cuttable && stack.is_empty() && !scope.is_loop));
         } else if op.closes().is_some() {
             scopes.pop();
         } else if let (Op::Catch(..), Some((_, is_cuttable))) = (op, scopes.last_mut()) {

@@ -10,7 +10,8 @@ use std::ops::Range;
 
 const PREVIOUS_IN_USE: u64 = 1;
 const IN_USE: u64 = 2;
-const FLAGS: u64 = 7;
+/// The bits of a head that are no part of its size.
+pub const FLAGS: u64 = 7;
 /// The allocator's other fields lie within this many words of the record of its first segment.
 const STATE_WORDS: u64 = 128;
 /// A free chunk of this size is in a tree, and a smaller one in a list.

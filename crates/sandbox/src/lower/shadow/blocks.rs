@@ -4,6 +4,7 @@ use super::{Shadow, UNTAGGED};
 use crate::state::tags::{BLOCK_BASE, BLOCK_BITS, BLOCK_SHIFT};
 use ir::link::Link;
 use ir::*;
+use toolchains::allocator::FLAGS;
 
 impl Shadow<'_> {
     /// The ops that push the top operand, which is an address, as an `i64`.
@@ -20,6 +21,9 @@ impl Shadow<'_> {
         let constant = |value: u64| Op::Const(Ty::I64, value as i64);
         let operator = |operator| Op::Binary(Ty::I64, operator);
         out.code.extend(address.iter().copied().chain([Op::Call(allocated)]));
+        if let Some(size) = self.asked_size.take() {
+            self.clear_block(out, address[0], size);
+        }
         let mut tag = vec![constant(BLOCK_BASE.into())];
         for place in 0..4 {
             tag.extend(&address);
@@ -30,6 +34,30 @@ impl Shadow<'_> {
         tag.extend(&address);
         tag.extend([constant(self.extras.statics.1), operator(BinOp::GeU), Op::Select(None)]);
         self.compute(out, &tag);
+    }
+
+    /// Comes before a call that returns a block of the top operand's size, with whatever earlier blocks left in it.
+    pub fn note_size(&mut self, out: &mut Body) {
+        let size = out.add_local(self.module.memories[Link::MEMORY].index_ty().into());
+        out.code.push(Op::LocalTee(size));
+        self.asked_size = Some(size);
+    }
+
+    /// Stale bytes would be baked, and their tags would keep other blocks alive. Both the request and the chunk's head
+    /// have to say that a byte is the block's.
+    fn clear_block(&mut self, out: &mut Body, address: Op, size: Local) {
+        use {BinOp::*, Op::*};
+        let ty = self.module.memories[Link::MEMORY].index_ty();
+        let (word, room) = (Const(ty, (ty.bits() / 8).into()), out.add_local(ty.into()));
+        let (failed, head) = (out.add_scope(Scope::VOID), Load(Access::whole(ty), MemArg::new(Link::MEMORY, 0, 0)));
+        out.code.extend([Block(failed), address, Unary(ty, UnOp::Eqz), BrIf(failed)]);
+        out.code.extend([address, word, Binary(ty, Sub), head, Const(ty, !(FLAGS as i64)), Binary(ty, And)]);
+        out.code.extend([word, Binary(ty, Sub), LocalTee(room), LocalGet(size)]);
+        out.code.extend([LocalGet(room), LocalGet(size), Binary(ty, LtU), Select(None), LocalSet(size)]);
+        for memory in [Link::MEMORY, self.extras.tags] {
+            out.code.extend([address, Op::i32(0), LocalGet(size), MemoryFill(memory)]);
+        }
+        out.code.push(End(failed));
     }
 
     /// Comes before a call that frees the top operand.

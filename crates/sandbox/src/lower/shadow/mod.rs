@@ -48,6 +48,8 @@ pub(crate) struct Shadow<'a> {
     heights: Vec<usize>,
     /// Locals that hold operands while their tags are moved.
     scratch: Vec<(usize, ValType, Local)>,
+    /// During a call of `malloc`, the local that holds its argument.
+    asked_size: Option<Local>,
 }
 
 impl<'a> Shadow<'a> {
@@ -58,10 +60,20 @@ impl<'a> Shadow<'a> {
         for param in 0..params.min(REGISTERS) {
             out.code.extend([Op::GlobalGet(extras.register(param)), Op::LocalSet(Local(first_local + param as u32))]);
         }
-        let (stack, slots, heights, scratch) = Default::default();
+        let (stack, slots, heights, scratch, asked_size) = Default::default();
         let is_only_compared = compared::only_compared(module, source);
-        let mut shadow =
-            Shadow { module, source, extras, first_local, is_only_compared, stack, slots, heights, scratch };
+        let mut shadow = Shadow {
+            module,
+            source,
+            extras,
+            first_local,
+            is_only_compared,
+            stack,
+            slots,
+            heights,
+            scratch,
+            asked_size,
+        };
         if !module.is_defined(func) {
             // The host may keep what it is given, and gives back no tags.
             (0..params as u32).for_each(|param| shadow.pin(out, Some(Op::LocalGet(shadow.local(Local(param))))));

@@ -122,3 +122,55 @@ fn a_marker_keeps_all_that_it_bounds() {
     walk_from("__global_base", "data");
     walk_from("__defined_on_the_command_line", "rodata");
 }
+
+/// The host is given an object that points at `vtable`, so following pointers cannot tell what is called.
+fn exposed_vtable(symbol: &str, vtable: &str, [first, second]: [&str; 2], call: &str) {
+    check(&format!(
+        r#"(elem (i32.const 100) ${first} ${second} $callback)
+        (func ${first} (param i32) (call $show (i32.const 1)))
+        (func ${second} (param i32) (call $show (i32.const 2)))
+        (func $callback (param i32) (call $show (i32.const 3)))
+        (data $data.object (i32.const 1024) "\10\04\00\00\66\00\00\00\00\00\00\00")
+        (data $rodata.{symbol} (i32.const 1040) "{vtable}")
+        (func (export "check") (param $round i32) (local $this i32)
+          (local.set $this (i32.add (i32.const 1024) (i32.shr_u (local.get $round) (i32.const 8))))
+          (call $bump (i32.add (local.get $this) (i32.const 8)))
+          {call})"#
+    ));
+}
+
+#[test]
+fn a_callback_in_a_field_is_no_virtual_function_of_the_librarys() {
+    let callback = "(call_indirect (param i32) (local.get $this) (i32.load offset=4 (local.get $this)))";
+    let vtable = r"\00\00\00\00\00\00\00\00\64\00\00\00\65\00\00\00";
+    exposed_vtable("_ZTVN10__cxxabiv117__class_type_infoE", vtable, ["gone", "gone_too"], callback);
+}
+
+const RUST_VTABLE: &str = r"\00\00\00\00\08\00\00\00\04\00\00\00\64\00\00\00\65\00\00\00";
+
+#[test]
+fn a_method_of_a_trait_object_is_dead_unless_a_call_loads_its_offset() {
+    let call = "(call_indirect (param i32) (i32.const 0) (i32.load offset=16 (i32.load (local.get $this))))";
+    exposed_vtable(".Lanon", RUST_VTABLE, ["_RNvX_gone", "_RNvX_second"], call);
+}
+
+#[test]
+fn a_table_is_no_trait_objects_unless_its_name_layout_and_functions_all_say_so() {
+    // A copy holds the first function at the second one's offset.
+    let copy_and_call = "(i32.store (i32.const 4016) (i32.load offset=12 (i32.load (local.get $this))))
+        (i32.store (i32.const 4020) (i32.const 4000))
+        (call $bump (i32.const 4024))
+        (call_indirect (param i32) (i32.const 0) (i32.load offset=16 (i32.load (i32.const 4020))))";
+    let methods = ["_RNvX_first", "_RNvX_second"];
+    exposed_vtable("TABLE", RUST_VTABLE, methods, copy_and_call);
+    exposed_vtable(".Lanon", &RUST_VTABLE.replace(r"\04", r"\03"), methods, copy_and_call);
+    exposed_vtable(".Lanon", RUST_VTABLE, ["_RNvC_free_function", "_RNvX_second"], copy_and_call);
+}
+
+#[test]
+fn a_method_at_an_offset_that_varies_keeps_them_all() {
+    let offset = "(i32.and (i32.shl (local.get $round) (i32.const 2)) (i32.const 4))";
+    let target = format!("(i32.load offset=12 (i32.add (i32.load (local.get $this)) {offset}))");
+    let call = format!("(call_indirect (param i32) (i32.const 0) {target})");
+    exposed_vtable(".Lanon", RUST_VTABLE, ["_RNvX_first", "_RNvX_second"], &call);
+}

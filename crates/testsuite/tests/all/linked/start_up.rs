@@ -234,3 +234,20 @@ fn what_an_exported_constant_points_to_is_the_hosts_to_set() {
     let report = optimize(&input, &Options::default()).unwrap().report.preexec;
     assert!(report.entries[0].stop.as_ref().unwrap().reason.contains("exported variable address"));
 }
+
+#[test]
+fn a_new_block_holds_nothing_of_an_earlier_one_and_its_neighbour_is_left_alone() {
+    let text = check(&format!(
+        r#"(data $bss.root (i32.const 1024) "\00\00\00\00") {HEAP}
+        (func $dlmalloc (param i32) (result i32) (drop (i32.load (i32.const 2000))) (i32.const 9008))
+        (func (export "_initialize")
+          (call $lay_out)
+          (i32.store (i32.const 9012) {GONE})
+          (i32.store (i32.const 9064) {KEPT})
+          (i32.store (i32.const 1024) (call $dlmalloc (i32.const 100))))
+        (func (export "check") (param i32)
+          (call $bump (i32.load (i32.const 1024)))
+          (call $show (i32.load (i32.const 9064))))"#
+    ));
+    assert!(text.contains("kept"));
+}
