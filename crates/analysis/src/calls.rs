@@ -32,14 +32,17 @@ struct Mentions {
 impl Mentions {
     fn in_code(code: &[Op]) -> Mentions {
         let mut mentions = Mentions::default();
-        for &op in code {
+        for at in ir::positions(code, |op| op.is_call() | matches!(op, Op::RefFunc(_))) {
+            let op = code[at];
             mentions.makes_tail_calls |= op.is_tail_call();
-            mentions.callees.extend(op.callee());
-            mentions.called_types.extend(called_type(op));
             match op {
-                Op::ReturnCall(func) => mentions.tail_callees.push(func),
+                Op::Call(func) => mentions.callees.push(func),
+                Op::ReturnCall(func) => {
+                    mentions.callees.push(func);
+                    mentions.tail_callees.push(func);
+                }
                 Op::RefFunc(func) => mentions.referenced.push(func),
-                _ => {}
+                _ => mentions.called_types.extend(called_type(op)),
             }
         }
         mentions

@@ -1,5 +1,6 @@
 //! The bytes that instantiation writes to one memory.
 
+use crate::link::Ranges;
 use crate::*;
 use std::ops::Range;
 
@@ -44,16 +45,10 @@ impl Image {
                 segments.push((extent, &data.bytes));
             }
         }
-        let mut extents: Vec<_> = segments.iter().map(|(extent, _)| extent.clone()).collect();
-        extents.sort_unstable_by_key(|extent| extent.start);
-        extents.dedup_by(|next, last| {
-            let touches = next.start <= last.end;
-            last.end = if touches { last.end.max(next.end) } else { last.end };
-            touches
-        });
+        let extents = Ranges::from_iter(segments.iter().map(|(extent, _)| extent.clone()));
         let blank =
             |extent: Range<u64>| Run { address: extent.start, bytes: vec![0; (extent.end - extent.start) as usize] };
-        let mut runs: Vec<_> = extents.into_iter().map(blank).collect();
+        let mut runs: Vec<_> = extents.iter().map(blank).collect();
         for (extent, bytes) in segments {
             let index = runs.partition_point(|run| run.address <= extent.start) - 1;
             let start = (extent.start - runs[index].address) as usize;

@@ -37,7 +37,7 @@ mod write_names;
 
 pub use arena::Arena;
 pub use body::{Body, Handler, Scope};
-pub use code::Code;
+pub use code::{Code, positions};
 pub use const_expr::ConstExpr;
 pub use edits::Edits;
 pub use effects::Effects;

@@ -3,6 +3,7 @@
 use crate::*;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
 use std::ops::Range;
 use wasmparser::{CompositeInnerType, CompositeType, SubType};
 
@@ -274,9 +275,12 @@ impl Module {
     /// Like [`Module::edit_bodies`], for a caller that calls [`Body::edit`] itself.
     pub fn for_each_body(&mut self, visit: impl Fn(&Module, FuncId, &mut Body) -> bool + Sync) -> bool {
         let mut bodies = std::mem::take(&mut self.bodies);
-        let visit_one = |(index, body)| self.is_defined(FuncId::new(index)) && visit(self, FuncId::new(index), body);
-        // Bodies differ so much in length that long stretches of them would leave a thread idle.
-        let changed = bodies.par_iter_mut().enumerate().with_max_len(8).map(visit_one).reduce(|| false, |a, b| a | b);
+        let all = bodies.iter_mut().enumerate().map(|(index, body)| (FuncId::new(index), body));
+        let mut defined: Vec<_> = all.filter(|&(func, _)| self.is_defined(func)).collect();
+        // A long body that came last would leave the other threads idle.
+        defined.sort_by_cached_key(|(_, body)| Reverse(body.code.len()));
+        let changes = defined.into_iter().par_bridge().map(|(func, body)| visit(self, func, body));
+        let changed = changes.reduce(|| false, |a, b| a | b);
         self.bodies = bodies;
         changed
     }

@@ -77,7 +77,9 @@ impl Module {
             Item::Func(id) => {
                 self.for_each_declared_use(id, visit);
                 let body = &self.bodies[id];
-                body.code.iter().for_each(|&op| self.for_each_op_use(body, op, visit));
+                for at in positions(&body.code, |op| !op.names_nothing()) {
+                    self.for_each_op_use(body, body.code[at], visit);
+                }
             }
             Item::Table(id) => {
                 type_uses(self.tables[id].ty.element_type.into(), visit);

@@ -49,7 +49,9 @@ pub(crate) fn write_body(module: &Module, func: FuncId, body: &Body, indices: &I
         valid(writer.mapped().val_type(run[0])).encode(&mut out.bytes);
     }
     for (at, &op) in body.code.iter().enumerate() {
-        out.origins.extend(body.code.origin(at).map(|origin| (out.bytes.len() as u32, origin)));
+        if let Some(origin) = body.code.origin(at) {
+            out.origins.push((out.bytes.len() as u32, origin));
+        }
         match op {
             Op::RefFunc(func) => out.referenced.push(func),
             Op::MemoryInit(..) | Op::DataDrop(_) => out.names_data = true,

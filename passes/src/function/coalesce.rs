@@ -5,7 +5,7 @@
 
 use crate::settings::Settings;
 use analysis::body::classes::{Classes, Occupancy};
-use analysis::body::fingerprint;
+use analysis::body::fingerprint::{self, Fingerprint};
 use ir::{Body, FuncId, Module, Op};
 use rustc_hash::FxHashMap;
 
@@ -16,19 +16,12 @@ pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, _: &Settings) 
     let params = module.signature_of(func).params();
     let Some(classes) = Classes::of(body, params.len()) else { return false };
     let mut locals = Occupancy::new(&classes, params);
-    let mut habits = FxHashMap::default();
-    let (mut changed, mut loops) = (false, 0);
-    for at in 0..body.code.len() {
-        let op = body.code[at];
-        match op {
-            Op::Loop(_) => loops += 1,
-            Op::End(label) if body.scopes[label].is_loop => loops -= 1,
-            _ => {}
-        }
-        let Some(number) = classes.of_op(at).filter(|&class| locals.homes[class].is_none()) else { continue };
-        let class = &classes.list[number];
+    let mut habits = FxHashMap::with_capacity_and_hasher(classes.list.len(), Default::default());
+    let mut changed = false;
+    for (number, class) in classes.list.iter().enumerate().filter(|(_, class)| class.param.is_none()) {
+        let (at, op) = (class.first, body.code[class.first]);
         let writes_zero = !matches!(op, Op::LocalGet(_)) && matches!(body.code[at - 1], Op::Const(_, 0));
-        let home = if writes_zero && loops == 0 && locals.types.len() < SHORT_LOCALS {
+        let home = if writes_zero && !classes.is_in_loop(at) && locals.types.len() < SHORT_LOCALS {
             // A local that nothing has used yet still holds zero, which saves writing one.
             body.code[at] = if let Op::LocalSet(_) = op { Op::Drop } else { Op::Nop };
             changed = true;
@@ -51,5 +44,5 @@ pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, _: &Settings) 
 /// A hash of the ops around `at`, whichever locals they use.
 fn context(code: &[Op], at: usize) -> u64 {
     let around = &code[at.saturating_sub(2)..code.len().min(at + 3)];
-    around.iter().fold(0, |hash, &op| fingerprint::combine(hash, fingerprint::of_op_for_any_local(op)))
+    around.iter().fold(0, |hash, &op| fingerprint::combine(hash, Fingerprint::of(op).exact()))
 }

@@ -3,6 +3,7 @@
 use crate::settings::Settings;
 use analysis::body::expression::Context;
 use analysis::body::shape::Shape;
+use analysis::body::uses::count_locals;
 use analysis::cost::{self, Model};
 use ir::{BinOp, BlockType, Body, Edits, FuncId, Id, Label, Local, Module, Op, Scope, Ty, UnOp};
 use std::cmp::Reverse;
@@ -13,7 +14,8 @@ pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, settings: &Set
     for control in &shape.controls {
         shorten_exit(module, body, &shape, control.at, shape.arms[control.arm].label, &mut edits);
     }
-    for at in 0..body.code.len() {
+    let has_no_offset = |op: Op| matches!(op, Op::Load(_, place) | Op::Store(_, place) if place.offset == 0);
+    for at in ir::positions(&body.code, |op| matches!(op, Op::Const(..)) | has_no_offset(op)) {
         respell(Context { module, body }, settings.model, at, &mut edits);
     }
     order_locals(body, module.signature_of(func).params().len()) | edits.apply(&mut body.code)
@@ -47,7 +49,6 @@ fn respell(cx: Context, model: Model, at: usize, edits: &mut Edits) {
         [mut op @ (Op::Load(..) | Op::Store(..)), ..] => {
             let end = if matches!(op, Op::Load(..)) { Some(at) } else { cx.operand_start(&code[..at]) };
             if let Op::Load(_, place) | Op::Store(_, place) = &mut op
-                && place.offset == 0
                 && let Some(end @ 1..) = end
                 && let Op::Const(Ty::I32, address @ 0..) = code[end - 1]
                 && cost::unsigned(address as u64) < cost::signed(address)
@@ -84,8 +85,7 @@ fn respell(cx: Context, model: Model, at: usize, edits: &mut Edits) {
 
 /// Locals of one type are declared together, and the most used get the indices that take one byte.
 fn order_locals(body: &mut Body, params: usize) -> bool {
-    let mut counts = vec![0; body.locals.len()];
-    body.code.iter().filter_map(|op| op.local()).for_each(|local| counts[local] += 1);
+    let counts = count_locals(body, |op| op.local().is_some());
     let mut order: Vec<_> = (0..counts.len()).filter(|&at| at < params || counts[at] > 0).map(Local::new).collect();
     let short = order.len().min(128).max(params);
     if short < order.len() {
@@ -94,6 +94,8 @@ fn order_locals(body: &mut Body, params: usize) -> bool {
     let (near, far) = order[params..].split_at_mut(short - params);
     [near, far].into_iter().for_each(|locals| locals.sort_by_key(|&local| (body.locals[local], local)));
     let changed = !order.iter().map(|local| local.index()).eq(0..counts.len());
-    body.reorder_locals(&order);
+    if changed {
+        body.reorder_locals(&order);
+    }
     changed
 }

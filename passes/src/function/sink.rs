@@ -8,12 +8,12 @@
 
 use crate::settings::Settings;
 use analysis::body::expression::Context;
+use analysis::body::uses::count_reads;
 use ir::{Body, Code, FuncId, Local, Module, Op};
 
 /// How many ops a value may pass.
 const REACH: usize = 96;
 
-#[derive(Clone, Copy, Default)]
 struct Usage {
     gets: u32,
     /// Where in the input the last `local.set` ends, until the value is first read.
@@ -26,12 +26,7 @@ struct Sinker<'a> {
 }
 
 pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
-    let mut usage = vec![Usage::default(); body.locals.len()];
-    for op in body.code.iter() {
-        if let &Op::LocalGet(local) = op {
-            usage[local].gets += 1;
-        }
-    }
+    let mut usage: Vec<_> = count_reads(body).into_iter().map(|gets| Usage { gets, pending: None }).collect();
     let mut sinker = Sinker { cx: Context { module, body }, out: Code::with_capacity(body.code.len()) };
     let (mut changed, mut last_barrier) = (false, 0);
     for (at, &op) in body.code.iter().enumerate() {

@@ -1,6 +1,6 @@
 //! What seeing through memory removed, or might have.
 
-use analysis::calls::{Calls, exported_funcs};
+use analysis::calls::{Calls, Reach, exported_funcs};
 use analysis::liveness::Liveness;
 use ir::link::SymbolKind;
 use ir::{FuncId, Item, Module};
@@ -70,9 +70,13 @@ fn percent_kept_by_table(module: &Module) -> Option<usize> {
         return None;
     }
 
-    let is_called = Calls::of(module).called_by_name_from(exported_funcs(module).chain(module.start));
-    let liveness = Liveness::of(module);
-    let live = || module.defined_funcs().filter(|&func| liveness.is_live(Item::Func(func)));
+    let (calls, roots) = (Calls::of(module), || exported_funcs(module).chain(module.start));
+    let (is_called, mut reach) = (calls.called_by_name_from(roots()), Reach::new(module, &calls));
+    roots().for_each(|root| reach.add_func(root));
+    if module.tables.ids().iter().any(|&table| module.is_public(Item::Table(table))) {
+        reach.add_referenced();
+    }
+    let live = || reach.funcs().iter().copied();
     let ops = |func: FuncId| module.bodies[func].code.len();
     let (all, kept): (usize, usize) = (live().map(ops).sum(), live().filter(|&func| !is_called[func]).map(ops).sum());
     Some(kept * 100 / all.max(1)).filter(|&percent| percent >= NOTABLE_PERCENT && kept >= NOTABLE_OPS)

@@ -3,6 +3,7 @@
 use crate::function::prune::prune;
 use crate::settings::Settings;
 use analysis::body::arguments::{Arguments, Param, Passed, for_each_call};
+use analysis::body::uses::count_reads;
 use analysis::calls::Calls;
 use ir::{Body, Edits, FuncId, FuncType, Id, Label, Local, Module, Op};
 
@@ -49,15 +50,10 @@ fn plan(module: &Module) -> Vec<Change> {
         if !is_private(func) {
             return Change::default();
         }
-        let mut is_read = vec![false; body.locals.len()];
-        for op in body.code.iter() {
-            if let &Op::LocalGet(local) = op {
-                is_read[local] = true;
-            }
-        }
+        let reads = count_reads(body);
         let fate = |(index, param): (usize, &Param)| match param.passed {
             _ if param.is_entangled => Fate::Stays,
-            _ if !is_read[index] => Fate::Goes,
+            _ if reads[index] == 0 => Fate::Goes,
             Passed::Constant(op) => Fate::Becomes(op),
             Passed::Nothing | Passed::Unknown => Fate::Stays,
         };

@@ -50,7 +50,9 @@ fn summary(module: &Module, body: &Body) -> Summary {
         Op::Loop(_) => Effects::DIVERTS,
         _ => module.effects(op),
     };
-    let effects = body.code.iter().fold(Effects::empty(), |all, &op| all | seen_by_caller(op));
+    let is_idle = |op: Op| op.local().is_some() | matches!(op, Op::Const(..) | Op::Block(_) | Op::End(_) | Op::BrIf(_));
+    let others = ir::positions(&body.code, |op| !is_idle(op));
+    let effects = others.into_iter().fold(Effects::empty(), |all, at| all | seen_by_caller(body.code[at]));
     Summary { effects, may_return: may_return(body) }
 }
 

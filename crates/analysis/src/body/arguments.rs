@@ -133,7 +133,9 @@ fn observe(module: &Module, func: FuncId, is_private: impl Fn(FuncId) -> bool) -
 fn intact_until(body: &Body, params: usize) -> Vec<usize> {
     let mut ends = vec![usize::MAX; params];
     let mut outermost_loop = None;
-    for (at, &op) in body.code.iter().enumerate() {
+    for at in ir::positions(&body.code, |op| matches!(op, Op::Loop(_) | Op::End(_) | Op::LocalSet(_) | Op::LocalTee(_)))
+    {
+        let op = body.code[at];
         match (op, outermost_loop) {
             (Op::Loop(label), None) => outermost_loop = Some((label, at)),
             (Op::End(label), Some((open, _))) if label == open => outermost_loop = None,

@@ -2,8 +2,9 @@
 //!
 //! A class is a web, or several that copies join and that are never live together.
 
-use super::live_locals::set_bits;
+use super::live_locals::{Route, set_bits};
 use super::webs::{NO_WEB, Point, Webs};
+use crate::flow::is_within;
 use ir::{Body, Id, Local, Op, ValType};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -14,6 +15,8 @@ const MOST_WORDS: usize = 1 << 22;
 #[derive(Clone)]
 pub struct Class {
     pub ty: ValType,
+    /// The first op that names it.
+    pub first: usize,
     /// The parameter whose value it holds.
     pub param: Option<Local>,
     /// Whether it needs a local's initial zero.
@@ -25,14 +28,17 @@ pub struct Class {
 pub struct Classes {
     /// In the order of their first mentions.
     pub list: Vec<Class>,
-    of_op: Vec<u32>,
+    /// Each op on a local, in order, with its class.
+    mentions: Vec<(u32, u32)>,
     points: usize,
+    loops: Vec<Range<usize>>,
 }
 
 impl Classes {
     /// Gives up on a body that would take too much time or memory.
     pub fn of(body: &Body, params: usize) -> Option<Classes> {
-        let mut webs = Webs::of(body)?;
+        let route = Route::of(body);
+        let mut webs = Webs::of(&route)?;
         let points = webs.points as usize;
         if points * body.locals.len().min(4096).div_ceil(64) > MOST_WORDS {
             return None;
@@ -40,30 +46,34 @@ impl Classes {
         let mut by_web = one_for_each_web(&mut webs, params);
         join_copies(body, &mut webs, &mut by_web);
 
-        let (mut list, mut numbers) = (Vec::new(), vec![NO_WEB; by_web.len()]);
-        let mut of_op = std::mem::take(&mut webs.of_op);
-        for (op, entry) in body.code.iter().zip(&mut of_op) {
-            let Some(local) = op.local().filter(|_| *entry != NO_WEB) else { continue };
+        let (mut list, mut numbers) = (Vec::with_capacity(by_web.len()), vec![NO_WEB; by_web.len()]);
+        let mut mentions = std::mem::take(&mut webs.mentions);
+        for (at, entry) in mentions.iter_mut().filter(|(_, web)| *web != NO_WEB) {
             let web = webs.find(*entry) as usize;
             if numbers[web] == NO_WEB {
                 numbers[web] = list.len() as u32;
-                let class = &mut by_web[web];
-                list.push(Class { ty: body.locals[local], life: std::mem::take(&mut class.life), ..*class });
+                let (class, first) = (&mut by_web[web], *at as usize);
+                let ty = body.locals[body.code[first].local().expect("a mention is of a local")];
+                list.push(Class { ty, first, life: std::mem::take(&mut class.life), ..*class });
             }
             *entry = numbers[web];
         }
-        Some(Classes { list, of_op, points })
+        Some(Classes { list, mentions, points, loops: route.outermost_loops })
     }
 
-    /// The place in `list` of the class that an op reads or writes. A write that nothing reads has none.
+    pub fn is_in_loop(&self, at: usize) -> bool {
+        is_within(&self.loops, at)
+    }
+
+    /// Each op on a local, in order, with the place of its class in `list`. A write that nothing reads has none.
     #[inline]
-    pub fn of_op(&self, at: usize) -> Option<usize> {
-        (self.of_op[at] != NO_WEB).then_some(self.of_op[at] as usize)
+    pub fn mentions(&self) -> impl Iterator<Item = (usize, Option<usize>)> + Clone {
+        self.mentions.iter().map(|&(at, class)| (at as usize, (class != NO_WEB).then_some(class as usize)))
     }
 }
 
 fn one_for_each_web(webs: &mut Webs, params: usize) -> Vec<Class> {
-    let blank = Class { ty: ValType::I32, param: None, starts_zero: false, life: SmallVec::new() };
+    let blank = Class { ty: ValType::I32, first: 0, param: None, starts_zero: false, life: SmallVec::new() };
     let mut classes = vec![blank; webs.count()];
     for (web, points) in std::mem::take(&mut webs.lives).into_iter().filter(|(_, points)| !points.is_empty()) {
         let life = &mut classes[webs.find(web) as usize].life;
@@ -84,12 +94,14 @@ fn one_for_each_web(webs: &mut Webs, params: usize) -> Vec<Class> {
 }
 
 fn join_copies(body: &Body, webs: &mut Webs, classes: &mut [Class]) {
-    for (at, pair) in body.code.windows(2).enumerate() {
-        if let [Op::LocalGet(source) | Op::LocalTee(source), Op::LocalSet(target) | Op::LocalTee(target)] = *pair
-            && !webs.of_op[at..at + 2].contains(&NO_WEB)
-            && body.locals[source] == body.locals[target]
-        {
-            let mut both = [at, at + 1].map(|at| webs.find(webs.of_op[at]));
+    let code = &body.code[..];
+    for next in 1..webs.mentions.len() {
+        let [(read, source), (write, target)] = [next - 1, next].map(|index| webs.mentions[index]);
+        let [reading, writing] = [read, write].map(|at| code[at as usize]);
+        let is_copy = (read + 1 == write) & !matches!(reading, Op::LocalSet(_)) & !matches!(writing, Op::LocalGet(_));
+        let type_of = |op: Op| op.local().map(|local| body.locals[local]);
+        if is_copy && source != NO_WEB && target != NO_WEB && type_of(reading) == type_of(writing) {
+            let mut both = [source, target].map(|web| webs.find(web));
             both.sort_by_key(|&class| classes[class as usize].life.len());
             if let Ok([small, large]) = classes.get_disjoint_mut(both.map(|class| class as usize))
                 && large.absorb(small)
@@ -182,10 +194,12 @@ impl Occupancy {
     pub fn install(self, classes: &Classes, body: &mut Body) -> bool {
         let mut changed = self.types != body.locals;
         body.locals = self.types;
-        for (at, op) in body.code.iter_mut().enumerate() {
+        let code = &mut body.code[..];
+        for (at, class) in classes.mentions() {
+            let op = &mut code[at];
             let dead_write = if matches!(op, Op::LocalSet(_)) { Op::Drop } else { Op::Nop };
             let Some(local) = op.local_mut() else { continue };
-            match classes.of_op(at).and_then(|class| self.homes[class]) {
+            match class.and_then(|class| self.homes[class]) {
                 Some(home) => changed |= std::mem::replace(local, home) != home,
                 None => (*op, changed) = (dead_write, true),
             }

@@ -1,47 +1,53 @@
 //! Hashes of ops that are the same on every machine, for choices that show in the output.
 
-use ir::{FuncId, GlobalId, JumpTableId, Op};
+use ir::Op;
 use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 
 /// Leaves out which label the op names.
-#[inline]
 pub fn of_op(mut op: Op) -> u64 {
-    match op {
-        Op::LocalGet(local) => combine(1 << 40, local.0.into()),
-        Op::Const(ty, bits) => combine((2 + ty as u64) << 40, bits as u64),
-        _ => {
-            op.scope_mut().into_iter().for_each(|label| label.0 = 0);
-            op.target_mut().into_iter().for_each(|label| label.0 = 0);
-            let mut hasher = Portable(0);
-            op.hash(&mut hasher);
-            hasher.0
-        }
+    op.scope_mut().into_iter().for_each(|label| label.0 = 0);
+    op.target_mut().into_iter().for_each(|label| label.0 = 0);
+    hash(op)
+}
+
+/// An op as a compressor sees it, but for the local or label that it names.
+#[derive(Clone, Copy)]
+pub struct Fingerprint {
+    /// Leaves out its constant, offset or index too.
+    pub opcode: u64,
+    immediate: u64,
+}
+
+impl Fingerprint {
+    #[inline(always)]
+    pub fn of(op: Op) -> Fingerprint {
+        use Op::*;
+        let (variant, immediate) = match op {
+            LocalGet(_) | LocalSet(_) | LocalTee(_) | Drop | Return | Unreachable | Select(None) => (0, 0),
+            Block(_) | Loop(_) | If(_) | Else(_) | End(_) | Br(_) | BrIf(_) | BrTable(_) => (0, 0),
+            Const(ty, bits) | Address(ty, bits, _) => (ty as u64, bits as u64),
+            Unary(ty, operator) => (hash((ty, discriminant(&operator))), 0),
+            Binary(ty, operator) => (ty as u64 | (operator as u64) << 8, 0),
+            Load(access, at) | Store(access, at) => (access.ty as u64 | u64::from(access.bytes) << 8, at.offset.into()),
+            Call(func) => (0, func.0.into()),
+            GlobalGet(global) => (0, global.0.into()),
+            _ => (of_op(op), 0),
+        };
+        Fingerprint { opcode: combine(hash(discriminant(&op)), variant), immediate }
+    }
+
+    #[inline]
+    pub fn exact(self) -> u64 {
+        combine(self.opcode, self.immediate)
     }
 }
 
-/// Also leaves out which local the op names.
 #[inline]
-pub fn of_op_for_any_local(op: Op) -> u64 {
-    match op {
-        Op::LocalGet(_) => 0x243f_6a88_85a3_08d3,
-        Op::LocalSet(_) => 0x1319_8a2e_0370_7344,
-        Op::LocalTee(_) => 0xa409_3822_299f_31d0,
-        _ => of_op(op),
-    }
-}
-
-/// Leaves out every index, constant and offset.
-#[inline]
-pub fn of_opcode(op: Op) -> u64 {
-    match op {
-        Op::Const(ty, _) => of_op(Op::Const(ty, 0)),
-        Op::Load(access, at) => of_op(Op::Load(access, at.with_offset(0))),
-        Op::Store(access, at) => of_op(Op::Store(access, at.with_offset(0))),
-        Op::Call(_) => of_op(Op::Call(FuncId(0))),
-        Op::GlobalGet(_) => of_op(Op::GlobalGet(GlobalId(0))),
-        Op::BrTable(_) => of_op(Op::BrTable(JumpTableId(0))),
-        _ => of_op_for_any_local(op),
-    }
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = Portable(0);
+    value.hash(&mut hasher);
+    hasher.0
 }
 
 #[inline]

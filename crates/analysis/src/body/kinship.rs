@@ -1,6 +1,6 @@
 //! An order of functions in which each shares much code with those just before it, which is what a compressor sees.
 
-use super::fingerprint;
+use super::fingerprint::{self, Fingerprint};
 use ir::{Body, FuncId, Module};
 use rayon::prelude::*;
 
@@ -10,33 +10,45 @@ const MOST_USERS: usize = 16;
 const DECAY: f32 = 0.85;
 const MOST_CANDIDATES: usize = 64;
 
-/// A run of three ops, whichever locals they use, and the place of a function that has it.
-type Mention = (u32, u32);
+/// A phrase, which is a run of three ops whichever locals they use, above the place of a function that has it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Mention(u64);
+
+impl Mention {
+    fn phrase(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    fn func(self) -> usize {
+        self.0 as u32 as usize
+    }
+}
 
 /// Half the phrases of a body: the same half in every body.
-fn phrases(body: &Body) -> Vec<u32> {
-    let mut recent = 0;
-    let phrase = |&op| {
-        recent = recent << 22 ^ fingerprint::of_op_for_any_local(op);
-        Some(fingerprint::combine(0, recent) as u32).filter(|phrase| phrase % 2 == 0)
-    };
-    let mut phrases: Vec<_> = body.code.iter().filter_map(phrase).collect();
-    phrases.sort_unstable();
-    phrases.dedup();
-    phrases
+fn mentions_in(body: &Body, func: usize) -> Vec<Mention> {
+    let (mut mentions, mut count, mut recent) = (vec![Mention(0); body.code.len()], 0, 0);
+    for &op in body.code.iter() {
+        recent = recent << 22 ^ Fingerprint::of(op).exact();
+        mentions[count] = Mention(fingerprint::combine(0, recent) << 32 | func as u64);
+        count += usize::from(mentions[count].phrase().is_multiple_of(2));
+    }
+    mentions.truncate(count);
+    mentions.sort_unstable();
+    mentions.dedup();
+    mentions
 }
 
 /// Reorders `funcs`. Where nothing is shared, their order stays.
 pub fn order_by_kinship(module: &Module, funcs: &mut [FuncId]) {
-    let phrases: Vec<_> = funcs.par_iter().map(|&func| phrases(&module.bodies[func])).collect();
+    let by_func: Vec<_> =
+        funcs.par_iter().enumerate().map(|(at, &func)| mentions_in(&module.bodies[func], at)).collect();
     // A long function shares more by chance.
-    let weights: Vec<_> = phrases.iter().map(|phrases| ((phrases.len() + 10) as f32).sqrt().recip()).collect();
-    let mentions_of = |(func, phrases): (u32, Vec<u32>)| phrases.into_iter().map(move |phrase| (phrase, func));
-    let mut mentions: Vec<Mention> = (0..).zip(phrases).flat_map(mentions_of).collect();
+    let weights: Vec<_> = by_func.iter().map(|phrases| ((phrases.len() + 10) as f32).sqrt().recip()).collect();
+    let mut mentions = by_func.concat();
     mentions.par_sort_unstable();
-    let mut shared: Vec<Vec<&[Mention]>> = vec![Vec::new(); funcs.len()];
-    for users in mentions.chunk_by(|a, b| a.0 == b.0).filter(|users| (2..=MOST_USERS).contains(&users.len())) {
-        users.iter().for_each(|&(_, func)| shared[func as usize].push(users));
+    let mut shared: Vec<Vec<&[Mention]>> = by_func.iter().map(|all| Vec::with_capacity(all.len() / 2)).collect();
+    for users in mentions.chunk_by(|a, b| a.phrase() == b.phrase()).filter(|it| (2..=MOST_USERS).contains(&it.len())) {
+        users.iter().for_each(|user| shared[user.func()].push(users));
     }
 
     let (mut is_placed, mut claims) = (vec![false; funcs.len()], vec![0.0; funcs.len()]);
@@ -49,8 +61,10 @@ pub fn order_by_kinship(module: &Module, funcs: &mut [FuncId]) {
         candidates.iter().for_each(|&func| claims[func] = f32::max(claims[func] * DECAY, f32::EPSILON));
         for users in &shared[next] {
             let rarity = (users.len() as f32).sqrt().recip();
-            for func in users.iter().map(|&(_, func)| func as usize).filter(|&func| !is_placed[func]) {
-                candidates.extend((claims[func] == 0.0).then_some(func));
+            for func in users.iter().map(|user| user.func()).filter(|&func| !is_placed[func]) {
+                if claims[func] == 0.0 {
+                    candidates.push(func);
+                }
                 claims[func] += rarity * weights[func];
             }
         }

@@ -1,7 +1,8 @@
 //! Walks a body backwards along its control flow, for analyses of which values are still to be read.
 
 use super::expression::may_throw;
-use ir::{Body, Id, Label, Local, Op};
+use ir::{Body, Id, Label, Local, Op, positions};
+use std::ops::Range;
 
 /// A place that control can reach from elsewhere.
 #[derive(Clone, Copy)]
@@ -37,68 +38,102 @@ pub trait Backward {
 }
 
 pub fn walk_backward(body: &Body, analysis: &mut impl Backward) {
-    walk(body, &catchers(body), analysis);
+    Route::of(body).walk(analysis);
 }
 
-/// For several walks of one body.
-pub(super) fn walk(body: &Body, catchers: &Catchers, analysis: &mut impl Backward) {
-    let mut has_else = vec![false; body.scopes.len()];
-    // The scopes around the current point that catch.
-    let mut guards: Vec<Label> = Vec::new();
-    for (at, &op) in body.code.iter().enumerate().rev() {
-        match op {
-            Op::LocalGet(local) => analysis.read(at, local),
-            Op::LocalSet(local) | Op::LocalTee(local) => analysis.write(at, local),
-            Op::End(label) | Op::Delegate(label, _) => {
-                if !body.scopes[label].is_loop {
-                    analysis.arrive(Landing::of(label));
+/// What several walks of one body share.
+pub(super) struct Route<'a> {
+    pub body: &'a Body,
+    /// The ops that use a local or may send control elsewhere.
+    steps: Vec<usize>,
+    /// For each label, where an exception inside it may land. It is empty if the body catches nothing.
+    catchers: Vec<Vec<Landing>>,
+    /// How many loops lie around the innermost code.
+    pub loop_depth: usize,
+    pub outermost_loops: Vec<Range<usize>>,
+}
+
+impl<'a> Route<'a> {
+    pub fn of(body: &'a Body) -> Route<'a> {
+        let (mut catchers, mut loops, mut loop_depth) = (Vec::new(), Vec::new(), 0);
+        let mut outermost_loops = Vec::new();
+        for at in positions(&body.code, |op| matches!(op, Op::Loop(_) | Op::End(_) | Op::Try(_) | Op::TryTable(..))) {
+            match body.code[at] {
+                Op::Loop(label) => loops.push((label, at)),
+                Op::End(label) => {
+                    if let Some((_, start)) = loops.pop_if(|(innermost, _)| *innermost == label)
+                        && loops.is_empty()
+                    {
+                        outermost_loops.push(start..at);
+                    }
                 }
-                if catchers.get(label.index()).is_some_and(|landings| !landings.is_empty()) {
-                    guards.push(label);
+                op @ (Op::Try(label) | Op::TryTable(label, _)) => {
+                    catchers.resize(body.scopes.len(), Vec::new());
+                    catchers[label].extend(matches!(op, Op::Try(_)).then_some(Landing::other_arm(label)));
+                    body.for_each_target(op, |target| catchers[label].push(Landing::of(target)));
                 }
+                _ => {}
             }
-            Op::Else(label) | Op::Catch(label, _) => {
-                has_else[label] = true;
-                analysis.arrive(Landing::other_arm(label));
-                analysis.clear();
-                analysis.join(Landing::of(label));
-            }
-            Op::Loop(label) => analysis.arrive(Landing::of(label)),
-            Op::Block(label) | Op::If(label) | Op::Try(label) | Op::TryTable(label, _) => {
-                if matches!(op, Op::If(_)) {
-                    analysis.join(if has_else[label] { Landing::other_arm(label) } else { Landing::of(label) });
+            loop_depth = loop_depth.max(loops.len());
+        }
+        let catches = !catchers.is_empty();
+        let steps = positions(&body.code, |op| op.local().is_some() | op.is_control() | (catches & op.is_call()));
+        Route { body, steps, catchers, loop_depth, outermost_loops }
+    }
+
+    pub fn walk(&self, analysis: &mut impl Backward) {
+        let (body, code) = (self.body, &self.body.code[..]);
+        let mut has_else = vec![false; body.scopes.len()];
+        // The scopes around the current point that catch.
+        let mut guards: Vec<Label> = Vec::new();
+        for &at in self.steps.iter().rev() {
+            let op = code[at];
+            if let Some(local) = op.local() {
+                if let Op::LocalGet(_) = op {
+                    analysis.read(at, local)
+                } else {
+                    analysis.write(at, local)
                 }
-                guards.pop_if(|&mut guard| guard == label);
-                analysis.leave(Landing::of(label));
-                analysis.leave(Landing::other_arm(label));
+                continue;
             }
-            _ => {
-                if op.is_terminator() {
+            match op {
+                Op::End(label) | Op::Delegate(label, _) => {
+                    if !body.scopes[label].is_loop {
+                        analysis.arrive(Landing::of(label));
+                    }
+                    if self.catchers.get(label.index()).is_some_and(|landings| !landings.is_empty()) {
+                        guards.push(label);
+                    }
+                }
+                Op::Else(label) | Op::Catch(label, _) => {
+                    has_else[label] = true;
+                    analysis.arrive(Landing::other_arm(label));
                     analysis.clear();
+                    analysis.join(Landing::of(label));
                 }
-                if may_throw(op) {
-                    guards.iter().flat_map(|&guard| &catchers[guard]).for_each(|&landing| analysis.join(landing));
-                } else if op.is_control() {
-                    body.for_each_target(op, |target| analysis.join(Landing::of(target)));
+                Op::Loop(label) => analysis.arrive(Landing::of(label)),
+                Op::Block(label) | Op::If(label) | Op::Try(label) | Op::TryTable(label, _) => {
+                    if matches!(op, Op::If(_)) {
+                        analysis.join(if has_else[label] { Landing::other_arm(label) } else { Landing::of(label) });
+                    }
+                    guards.pop_if(|&mut guard| guard == label);
+                    analysis.leave(Landing::other_arm(label));
+                    analysis.leave(Landing::of(label));
+                }
+                Op::BrIf(target) => analysis.join(Landing::of(target)),
+                _ => {
+                    if op.is_terminator() {
+                        analysis.clear();
+                    }
+                    if may_throw(op) {
+                        guards.iter().flat_map(|&it| &self.catchers[it]).for_each(|&landing| analysis.join(landing));
+                    } else {
+                        body.for_each_target(op, |target| analysis.join(Landing::of(target)));
+                    }
                 }
             }
         }
     }
-}
-
-/// For each label, where an exception inside it may land. It is empty if the body catches nothing.
-pub(super) type Catchers = Vec<Vec<Landing>>;
-
-pub(super) fn catchers(body: &Body) -> Catchers {
-    let mut catchers = Vec::new();
-    for &op in body.code.iter() {
-        if let Op::Try(label) | Op::TryTable(label, _) = op {
-            catchers.resize(body.scopes.len(), Vec::new());
-            catchers[label].extend(matches!(op, Op::Try(_)).then_some(Landing::other_arm(label)));
-            body.for_each_target(op, |target| catchers[label].push(Landing::of(target)));
-        }
-    }
-    catchers
 }
 
 /// The locals that are live at each landing, as bit sets.
@@ -116,18 +151,24 @@ const MOST_WORDS: usize = 1 << 22;
 impl LiveLocals {
     /// Gives up on a body that would take too much time or memory.
     pub fn of(body: &Body) -> Option<LiveLocals> {
-        LiveLocals::with(body, &catchers(body))
+        let route = Route::of(body);
+        LiveLocals::after(route.loop_depth + 1, &route)
     }
 
-    pub(super) fn with(body: &Body, catchers: &Catchers) -> Option<LiveLocals> {
-        let words = body.locals.len().div_ceil(64);
-        let size = Some(words * Landing::count(body)).filter(|&size| size <= MOST_WORDS)?;
-        let is_loop = body.scopes.iter().flat_map(|scope| [scope.is_loop, false]).collect();
+    /// Only the starts of loops are right. Each walk settles those of one more level, from the outermost in.
+    pub(super) fn at_loops(route: &Route) -> Option<LiveLocals> {
+        LiveLocals::after(route.loop_depth, route)
+    }
+
+    fn after(walks: usize, route: &Route) -> Option<LiveLocals> {
+        let words = route.body.locals.len().div_ceil(64);
+        let size = Some(words * Landing::count(route.body)).filter(|&size| size <= MOST_WORDS)?;
+        let is_loop = route.body.scopes.iter().flat_map(|scope| [scope.is_loop, false]).collect();
         let mut live = LiveLocals { current: vec![0; words], landings: vec![0; size], is_loop, loop_grew: false };
-        for _ in 0..MOST_WALKS {
+        for walk in 1..=MOST_WALKS {
             live.clear();
-            walk(body, catchers, &mut live);
-            if !std::mem::take(&mut live.loop_grew) {
+            route.walk(&mut live);
+            if !std::mem::take(&mut live.loop_grew) || walk == walks {
                 return Some(live);
             }
         }
@@ -135,7 +176,7 @@ impl LiveLocals {
     }
 
     pub fn at(&self, landing: Landing) -> impl Iterator<Item = Local> {
-        let words = self.landings.chunks(self.current.len().max(1)).nth(landing.0).unwrap_or_default();
+        let words = &self.landings[landing.0 * self.current.len()..][..self.current.len()];
         words.iter().enumerate().flat_map(|(index, &word)| set_bits(word).map(move |bit| Local::new(64 * index + bit)))
     }
 }

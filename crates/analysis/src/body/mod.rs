@@ -12,4 +12,4 @@ pub mod paths;
 pub mod shape;
 pub mod uses;
 pub mod values;
-pub mod webs;
+mod webs;

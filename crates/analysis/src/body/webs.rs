@@ -1,7 +1,7 @@
 //! Splits each local into webs: the writes and reads that pass one value along. Finds where each web is live.
 
-use super::live_locals::{Backward, Catchers, Landing, LiveLocals, catchers, walk};
-use ir::{Body, Id, Label, Local};
+use super::live_locals::{Backward, Landing, LiveLocals, Route};
+use ir::{Id, Label, Local};
 use petgraph::unionfind::UnionFind;
 use std::ops::Range;
 
@@ -12,8 +12,8 @@ pub const NO_WEB: Web = Web::MAX;
 pub type Point = u32;
 
 pub struct Webs {
-    /// For each op, the web that it reads or writes. A write that nothing reads has none.
-    pub of_op: Vec<Web>,
+    /// Each op on a local, in order, with the web that it reads or writes. A write that nothing reads has none.
+    pub mentions: Vec<(u32, Web)>,
     /// The webs that hold a parameter, or a local's initial zero.
     pub at_entry: Vec<(Local, Web)>,
     /// In order for each web.
@@ -35,7 +35,10 @@ struct Builder {
     webs: Webs,
     slots: Vec<Slot>,
     live: Vec<Local>,
-    landings: Vec<Vec<(Local, Web)>>,
+    /// What is live at the start of each loop, and then at the landings of the scopes around the current point.
+    waiting: Vec<(Local, Web)>,
+    /// Each landing's part of `waiting`, and whether it starts a loop.
+    landings: Vec<(Range<usize>, bool)>,
     /// Steps that remain. With none left, the walk runs out without doing anything.
     budget: usize,
 }
@@ -44,24 +47,28 @@ struct Builder {
 const BUDGET: usize = 128;
 
 impl Webs {
-    pub fn of(body: &Body) -> Option<Webs> {
+    pub(super) fn of(route: &Route) -> Option<Webs> {
+        let body = route.body;
         let mut builder = Builder {
             webs: Webs {
-                of_op: vec![NO_WEB; body.code.len()],
+                mentions: Vec::with_capacity(body.code.len() / 2),
                 at_entry: Vec::new(),
-                lives: Vec::new(),
+                lives: Vec::with_capacity(body.code.len() / 4),
                 points: 0,
                 sets: UnionFind::new_empty(),
             },
             slots: vec![Slot { web: NO_WEB, place: 0, life: usize::MAX }; body.locals.len()],
             live: Vec::new(),
-            landings: vec![Vec::new(); Landing::count(body)],
+            waiting: Vec::new(),
+            landings: vec![(0..0, false); Landing::count(body)],
             budget: BUDGET * body.code.len().max(1024),
         };
-        let catchers = catchers(body);
-        builder.seed_loops(body, &catchers)?;
-        walk(body, &catchers, &mut builder);
-        builder.webs.at_entry = builder.live_webs();
+        if route.loop_depth > 0 {
+            builder.seed_loops(route)?;
+        }
+        route.walk(&mut builder);
+        builder.webs.mentions.reverse();
+        builder.webs.at_entry = builder.live.iter().map(|&local| (local, builder.slots[local].web)).collect();
         builder.webs.points += 1;
         builder.clear();
         (builder.budget > 0).then_some(builder.webs)
@@ -89,17 +96,13 @@ impl Webs {
 
 impl Builder {
     /// The walk meets the branches to a loop before the loop's start, so what is live there must be known already.
-    fn seed_loops(&mut self, body: &Body, catchers: &Catchers) -> Option<()> {
-        let mut loops = (0..body.scopes.len()).map(Label::new).filter(|&label| body.scopes[label].is_loop).peekable();
-        if loops.peek().is_none() {
-            return Some(());
-        }
-        let live = LiveLocals::with(body, catchers)?;
-        for landing in loops.map(Landing::of) {
-            self.landings[landing.0] = live.at(landing).map(|local| (local, self.webs.add())).collect();
-            if !self.afford(self.landings[landing.0].len()) {
-                return None;
-            }
+    fn seed_loops(&mut self, route: &Route) -> Option<()> {
+        let (live, scopes) = (LiveLocals::at_loops(route)?, &route.body.scopes);
+        for landing in (0..scopes.len()).map(Label::new).filter(|&label| scopes[label].is_loop).map(Landing::of) {
+            let start = self.waiting.len();
+            self.waiting.extend(live.at(landing).map(|local| (local, self.webs.add())));
+            self.landings[landing.0] = (start..self.waiting.len(), true);
+            self.afford(self.waiting.len() - start).then_some(())?;
         }
         Some(())
     }
@@ -107,10 +110,6 @@ impl Builder {
     fn afford(&mut self, steps: usize) -> bool {
         self.budget = self.budget.saturating_sub(steps);
         self.budget > 0
-    }
-
-    fn live_webs(&self) -> Vec<(Local, Web)> {
-        self.live.iter().map(|&local| (local, self.slots[local].web)).collect()
     }
 
     #[inline]
@@ -131,13 +130,13 @@ impl Backward for Builder {
             let web = self.webs.add();
             self.make_live(local, web);
         }
-        self.webs.of_op[at] = self.slots[local].web;
+        self.webs.mentions.push((at as u32, self.slots[local].web));
     }
 
     fn write(&mut self, at: usize, local: Local) {
         let Slot { web, place, life } = self.slots[local];
+        self.webs.mentions.push((at as u32, web));
         if web != NO_WEB {
-            self.webs.of_op[at] = web;
             self.webs.points += 1;
             self.webs.lives[life].1.end = self.webs.points;
             self.slots[local].web = NO_WEB;
@@ -157,28 +156,33 @@ impl Backward for Builder {
     }
 
     fn join(&mut self, landing: Landing) {
-        let there = std::mem::take(&mut self.landings[landing.0]);
+        let (there, _) = self.landings[landing.0].clone();
         if self.afford(there.len()) {
-            for &(local, web) in &there {
+            for index in there {
+                let (local, web) = self.waiting[index];
                 match self.slots[local].web {
                     NO_WEB => self.make_live(local, web),
-                    here if here != web => drop(self.webs.unite(here, web)),
+                    here if here != web => _ = self.webs.sets.union(here, web),
                     _ => {}
                 }
             }
         }
-        self.landings[landing.0] = there;
     }
 
     fn arrive(&mut self, landing: Landing) {
         // Of several `catch` arms, any may be entered.
         self.join(landing);
-        if self.afford(self.live.len()) {
-            self.landings[landing.0] = self.live_webs();
+        let (start, is_loop) = (self.waiting.len(), self.landings[landing.0].1);
+        if !is_loop && self.afford(self.live.len()) {
+            self.waiting.extend(self.live.iter().map(|&local| (local, self.slots[local].web)));
+            self.landings[landing.0].0 = start..self.waiting.len();
         }
     }
 
     fn leave(&mut self, landing: Landing) {
-        self.landings[landing.0] = Vec::new();
+        let (there, _) = std::mem::take(&mut self.landings[landing.0]);
+        if !there.is_empty() {
+            self.waiting.truncate(there.start);
+        }
     }
 }

@@ -6,4 +6,4 @@ mod builder;
 mod values;
 
 pub use builder::Evaluate;
-pub use values::{Flow, Value, positions_outside};
+pub use values::{Flow, Value, is_within, positions_outside};

@@ -71,6 +71,12 @@ impl Flow {
     }
 }
 
+/// Whether one of the sorted `ranges` holds the position.
+#[inline]
+pub fn is_within(ranges: &[Range<usize>], at: usize) -> bool {
+    ranges.get(ranges.partition_point(|range| range.end <= at)).is_some_and(|range| range.start <= at)
+}
+
 /// The positions in `0..len` that none of the sorted `ranges` holds.
 pub fn positions_outside(ranges: &[Range<usize>], len: usize) -> impl Iterator<Item = usize> {
     let starts = [0].into_iter().chain(ranges.iter().map(|range| range.end));

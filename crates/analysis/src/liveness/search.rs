@@ -4,7 +4,7 @@ use super::entries::Entries;
 use super::found::{Liveness, Node, Reason, Unreachable};
 use super::virtual_calls::{Reach, Tracer};
 use super::vtables::{self, Family};
-use crate::flow::positions_outside;
+use crate::flow::is_within;
 use crate::tables::{Entry, entries_of};
 use ir::link::{Link, Pointer};
 use ir::*;
@@ -157,7 +157,8 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
         module.for_each_declared_use(func, &mut |used| self.reach(used, reason));
         let has_vtables = !self.vtables.is_empty();
         let unreachable = self.unreachable.get(&func).map_or(&[][..], Vec::as_slice);
-        positions_outside(unreachable, body.code.len()).for_each(|at| {
+        let naming = positions(&body.code, |op| !op.names_nothing());
+        for at in naming.into_iter().filter(|&at| !is_within(unreachable, at)) {
             let op = body.code[at];
             module.for_each_op_use(body, op, &mut |used| self.reach(used, reason));
             if let Some(symbol) = module.symbol_of(op) {
@@ -178,7 +179,7 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
             if let Some(ty) = called.filter(|_| has_vtables) {
                 tracer.reaches(at).into_iter().for_each(|reach| self.make_call(Call::Virtual(ty, reach)));
             }
-        });
+        }
     }
 
     fn scan_entries(&mut self, elem: ElemId) {

@@ -27,6 +27,7 @@ pub use facts::Fact;
 use crate::read_only::linked_image;
 use ir::link::{Link, Ranges};
 use ir::*;
+use solver::Solver;
 
 pub struct PointsTo {
     /// Indexed by [`FuncId`].
@@ -53,16 +54,13 @@ pub enum Fate {
 impl PointsTo {
     /// There is none without link facts and one 32-bit memory, or if the analysis outgrows its budget.
     pub fn of(module: &Module) -> Option<PointsTo> {
-        let (link, image) = linked_image(module)?;
-        if module.memories.ids() != [Link::MEMORY] || module.memories[Link::MEMORY].ty.memory64 {
-            return None;
-        }
-        let graphs = module.map_bodies(|func, _| Some(graph::Graph::of(module, func)));
-        let mut solver = solver::Solver::new(module, link, &image, &graphs);
-        solver.solve()?;
+        solved(module, PointsTo::read)
+    }
 
-        let mut facts: Vec<_> = (0..graphs.len()).map(|func| facts::find(&mut solver, FuncId::new(func))).collect();
-        let demand = demand::Demand::of(&mut solver, &facts);
+    fn read(solver: &mut Solver) -> PointsTo {
+        let module = solver.module;
+        let mut facts: Vec<_> = (0..module.bodies.len()).map(|func| facts::find(solver, FuncId::new(func))).collect();
+        let demand = demand::Demand::of(solver, &facts);
         let fate = |(index, facts): (usize, &mut Option<facts::Facts>)| match (facts.take(), FuncId::new(index)) {
             (None, _) => Fate::NeverRuns,
             (Some(facts), func) if demand.needs_func(func) => Fate::Runs(demand.add_unneeded(func, facts)),
@@ -71,6 +69,22 @@ impl PointsTo {
         };
         let funcs = facts.iter_mut().enumerate().map(fate).collect();
         let unread = demand.unread();
-        Some(PointsTo { funcs, unread, unchanging: solver.memory.unchanging() })
+        PointsTo { funcs, unread, unchanging: solver.memory.unchanging() }
     }
+}
+
+/// The bytes of objects that no code and no host ever writes. This takes half the time of [`PointsTo::of`].
+pub fn never_written(module: &Module) -> Ranges {
+    solved(module, |solver| solver.memory.unchanging()).unwrap_or_default()
+}
+
+fn solved<T>(module: &Module, read: impl FnOnce(&mut Solver) -> T) -> Option<T> {
+    let (link, image) = linked_image(module)?;
+    if module.memories.ids() != [Link::MEMORY] || module.memories[Link::MEMORY].ty.memory64 {
+        return None;
+    }
+    let graphs = module.map_bodies(|func, _| Some(graph::Graph::of(module, func)));
+    let mut solver = Solver::new(module, link, &image, &graphs);
+    solver.solve()?;
+    Some(read(&mut solver))
 }

@@ -59,6 +59,16 @@ impl Extend<Range<u64>> for Ranges {
 
 impl FromIterator<Range<u64>> for Ranges {
     fn from_iter<I: IntoIterator<Item = Range<u64>>>(ranges: I) -> Ranges {
+        // Joining neighbours in a list is far quicker than in the tree.
+        let mut ranges = Vec::from_iter(ranges);
+        ranges.sort_by_key(|range| range.start);
+        ranges.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
+            if touches {
+                last.end = last.end.max(next.end);
+            }
+            touches
+        });
         let mut set = Ranges::default();
         set.extend(ranges);
         set

@@ -140,14 +140,14 @@ impl Timeline<'_> {
         Some((with_overhead(fill) - fill as i64 * added_runs).max(0) + model.segment() as i64 * added_runs)
     }
 
-    /// The size of the code that stays if each moment is baked, and if none is.
+    /// The size of the code that only start-up needs, if each moment is baked and if none is.
     ///
     /// An earlier moment leads to all that a later one does, so one search serves all, going backwards.
     fn code_sizes(&self, module: &Module, state_growths: &[Option<i64>]) -> (Vec<usize>, usize) {
         let mut reach = self.knowledge.reach_of_host(module, self.entries);
-        let (mut counted, mut size) = (0, 0);
+        let (mut counted, mut size) = (reach.funcs().len(), 0);
         let mut size_of = |reach: &Reach| {
-            size += self.knowledge.size_of(&reach.funcs()[counted..]);
+            size += reach.funcs()[counted..].iter().map(|&func| size_of_func(module, func)).sum::<usize>();
             counted = reach.funcs().len();
             size
         };
@@ -176,6 +176,13 @@ impl Timeline<'_> {
         unbaked.into_iter().for_each(|entry| reach.add_func(self.entries[entry].func));
         (sizes, optimized(size_of(&reach)))
     }
+}
+
+/// With the passive segments that it copies.
+fn size_of_func(module: &Module, func: FuncId) -> usize {
+    let body = &module.bodies[func];
+    let copied = |op: &Op| if let Op::MemoryInit(data, _) = *op { module.datas[data].bytes.len() } else { 0 };
+    cost::FUNCTION + cost::code(module, body, &body.code) + body.code.iter().map(copied).sum::<usize>()
 }
 
 fn values_size(values: &[Value]) -> usize {

@@ -3,7 +3,6 @@
 //! Statics share code, which goes only if all of them are baked. So the search begins with all, and takes out those
 //! that do not pay: first groups that share their largest function, then single ones.
 
-use super::constant::never_written;
 use super::independence::Holding;
 use super::survey::Static;
 use crate::bake::estimate::{data_price, live_price};
@@ -11,8 +10,10 @@ use crate::options::Options;
 use analysis::flow::Flow;
 use analysis::lazy::loaded;
 use analysis::liveness::{Liveness, Unreachable};
+use analysis::points_to::never_written;
 use ir::link::{Link, Pin, Ranges};
 use ir::*;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -99,7 +100,8 @@ fn parts<'a>(
     let link = module.link.as_ref().expect("statics are found by link facts");
     let image = Image::of(baked, Link::MEMORY).expect("the memory was just written");
     let static_of = |holding: &Holding| statics.iter().find(|it| it.guard() == holding.guard).expect("it was forced");
-    let finished = never_written(baked);
+    let finished = LazyCell::new(|| never_written(baked));
+    let is_finished = |bytes: &Range<u64>| finished.covers(bytes);
 
     let values: Vec<_> = holdings.iter().map(|holding| value_bytes(link, &image, holding, options)).collect();
     // Values that are alike compress together.
@@ -111,7 +113,7 @@ fn parts<'a>(
         Part {
             holding,
             data: (price as u64 * together as u64 / apart as u64) as i64,
-            cut_off: cut_off(module, &image, static_of(holding), holding, &finished),
+            cut_off: cut_off(module, &image, static_of(holding), holding, is_finished),
             released: extents.flat_map(|extent| link.pointers_in(&extent)).map(|pointer| pointer.target).collect(),
         }
     };
@@ -130,23 +132,23 @@ fn value_bytes(link: &Link, image: &Image, holding: &Holding, options: &Options)
     value
 }
 
-/// The code that goes if the `finished` bytes are folded.
+/// The code that goes if the finished bytes are folded.
 fn cut_off(
     module: &Module,
     image: &Image,
     this: &Static,
     holding: &Holding,
-    finished: &Ranges,
+    is_finished: impl Fn(&Range<u64>) -> bool,
 ) -> Vec<(FuncId, Range<usize>)> {
-    let is_call_idle = holding.touched.tested.iter().all(|bytes| finished.covers(&bytes));
+    let is_call_idle = || holding.touched.tested.iter().all(|bytes| is_finished(&bytes));
     let (mut guards, mut funcs, mut ranges) = (Ranges::default(), BTreeSet::new(), Vec::new());
     for site in &this.candidate.sites {
         match &site.test {
-            Some(test) if this.is_never_reset || finished.covers(&test.bytes) => {
+            Some(test) if this.is_never_reset || is_finished(&test.bytes) => {
                 guards.insert(test.bytes.clone());
                 funcs.insert(site.func);
             }
-            None if site.may_be_first && is_call_idle => ranges.push((site.func, site.span.clone())),
+            None if site.may_be_first && is_call_idle() => ranges.push((site.func, site.span.clone())),
             _ => {}
         }
     }

@@ -4,7 +4,6 @@
 //! Each object that it touched must be out of use until the static is forced, or else be read only where it never
 //! changes. A heap block that it did not allocate is out of use if the static that did is.
 
-use super::constant::never_written;
 use super::forcing::Touched;
 use super::probe::Bench;
 use super::reason::Reason;
@@ -12,6 +11,7 @@ use crate::bake::scrub::find_heap;
 use crate::state::State;
 use crate::trial::Trial;
 use analysis::lazy::{EarlyUse, Unforced};
+use analysis::points_to::never_written;
 use ir::link::{Link, Ranges};
 use ir::*;
 use std::collections::BTreeSet;

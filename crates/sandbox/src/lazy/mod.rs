@@ -9,7 +9,6 @@
 //! guard is never written again.
 
 mod choose;
-mod constant;
 mod forcing;
 mod independence;
 mod probe;

@@ -13,6 +13,8 @@ use ir::link::Link;
 use ir::*;
 use rustc_hash::FxHashMap;
 
+const BYTES_PER_OP: usize = 2;
+
 /// What a run observes besides its state.
 #[derive(Clone, Default)]
 pub(crate) struct Watch {
@@ -82,7 +84,7 @@ impl<'a> Lowering<'a> {
 
             allocator: Allocator::of(module).filter(|allocator| is_only_called_plainly(module, allocator)),
             decoded: module.opaques.iter().map(decode).collect(),
-            code_size: knowledge.size_of(reach.funcs()),
+            code_size: reach.funcs().iter().map(|&func| BYTES_PER_OP * module.bodies[func].code.len()).sum(),
             watch,
             is_ambiguous: ambiguous_types(module, &funcs),
             has_exceptions: module.features.0.intersects(Features::EXCEPTIONS | Features::LEGACY_EXCEPTIONS),

@@ -10,7 +10,6 @@ use crate::state::provenance::Provenance;
 use crate::state::value::Value;
 use crate::state::{Image, State};
 use analysis::calls::{Calls, Reach};
-use analysis::cost;
 use ir::*;
 use std::sync::Arc;
 
@@ -30,9 +29,6 @@ pub(crate) struct Knowledge {
     /// An imported shared memory, which other instances may be using already.
     pub shared: Option<MemoryId>,
     pub calls: Calls,
-    /// The bytes of each function, and of the passive segments that it copies.
-    pub sizes: Vec<usize>,
-
     /// Several imported tags may be one tag.
     pub tags_may_alias: bool,
 }
@@ -41,10 +37,6 @@ impl Knowledge {
     /// What the code alone tells.
     pub fn of_code(module: &Module) -> Knowledge {
         let is_shared = |memory: &Memory| memory.import.is_some() && memory.ty.shared;
-        let size = |_, body: &Body| {
-            let copied = |op: &Op| if let Op::MemoryInit(data, _) = *op { module.datas[data].bytes.len() } else { 0 };
-            cost::FUNCTION + cost::code(module, body, &body.code) + body.code.iter().map(copied).sum::<usize>()
-        };
         Knowledge {
             initial: State::default(),
             unknown: ItemMap::default(),
@@ -52,7 +44,6 @@ impl Knowledge {
             host_bytes: HostBytes::default(),
             shared: module.memories.iter().find(|(_, memory)| is_shared(memory)).map(|(id, _)| id),
             calls: Calls::of(module),
-            sizes: module.map_bodies(size),
             tags_may_alias: module.tags.iter().filter(|(_, tag)| tag.import.is_some()).count() > 1,
         }
     }
@@ -73,10 +64,6 @@ impl Knowledge {
             image.write(flag, &image.bytes.read(flag..flag + 4));
         }
         Ok(knowledge)
-    }
-
-    pub fn size_of(&self, funcs: &[FuncId]) -> usize {
-        funcs.iter().map(|&func| self.sizes[func]).sum()
     }
 
     /// What the host can run without calling an entry.

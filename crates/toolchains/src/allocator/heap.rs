@@ -30,10 +30,11 @@ pub struct Heap {
 }
 
 impl Heap {
-    /// `word` is the size of an address. The allocator's state is below `statics_end`, and the heap is not.
-    pub fn find(memory: &[u8], word: u64, statics_end: u64) -> Option<Heap> {
-        let mut walker = Walker { memory, word, statics_end, steps_left: memory.len() as u64 };
-        let records = (0..statics_end.min(memory.len() as u64)).step_by(word as usize);
+    /// `word` is the size of an address. The allocator's state is among the `statics`, and the heap above them.
+    pub fn find(memory: &[u8], word: u64, statics: Range<u64>) -> Option<Heap> {
+        let mut walker = Walker { memory, word, statics_end: statics.end, steps_left: memory.len() as u64 };
+        let records =
+            (statics.start.next_multiple_of(word)..statics.end.min(memory.len() as u64)).step_by(word as usize);
         records.into_iter().find_map(|record| walker.heap_at(record))
     }
 }
@@ -167,7 +168,7 @@ mod tests {
         for (address, word) in words {
             memory[address..][..4].copy_from_slice(&word.to_le_bytes());
         }
-        Heap::find(&memory, 4, 64)
+        Heap::find(&memory, 4, 0..64)
     }
 
     #[test]

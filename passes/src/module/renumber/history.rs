@@ -1,7 +1,7 @@
 //! Which locals were named amid which ops: a cheap stand-in for a compressor's window.
 
 use analysis::body::classes::Classes;
-use analysis::body::fingerprint;
+use analysis::body::fingerprint::{self, Fingerprint};
 use analysis::body::live_locals::set_bits;
 use ir::{Body, Id, Local, Op};
 
@@ -38,20 +38,29 @@ pub(super) struct Contexts {
 impl Contexts {
     pub fn of(body: &Body, classes: &Classes) -> Contexts {
         let (mut exact, mut rough) = (RunningHash::new(body.code.len()), RunningHash::new(body.code.len()));
-        let (mut mentions, mut ends) = (Vec::new(), vec![0; classes.list.len()]);
-        for (at, &op) in body.code.iter().enumerate() {
-            match classes.of_op(at) {
+        let (mut mentions, mut ends) = (Vec::with_capacity(body.code.len() / 2), vec![0; classes.list.len()]);
+        let mut hash = |code: &[Op]| {
+            for fingerprint in code.iter().copied().map(Fingerprint::of) {
+                exact.push(fingerprint.exact());
+                rough.push(fingerprint.opcode);
+            }
+        };
+        // A `local.tee` that nothing reads is about to go.
+        let (mut hashed, mut left_out) = (0, 0);
+        for (at, class) in classes.mentions() {
+            match class {
                 Some(class) => {
-                    mentions.push((class, exact.len()));
+                    mentions.push((class, at - left_out));
                     ends[class] += 1;
                 }
-                // It is about to go.
-                None if matches!(op, Op::LocalTee(_)) => continue,
+                None if matches!(body.code[at], Op::LocalTee(_)) => {
+                    hash(&body.code[hashed..at]);
+                    (hashed, left_out) = (at + 1, left_out + 1);
+                }
                 None => {}
             }
-            exact.push(fingerprint::of_op_for_any_local(op));
-            rough.push(fingerprint::of_opcode(op));
         }
+        hash(&body.code[hashed..]);
         // A counting sort: each entry starts where its class begins, and ends where it ends.
         let mut start = 0;
         for count in &mut ends {

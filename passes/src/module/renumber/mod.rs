@@ -52,17 +52,25 @@ fn renumber(module: &Module, funcs: &mut [(FuncId, Body)]) -> bool {
     let params = |func: FuncId| module.signature_of(func).params();
     let mut history = History::for_ops(funcs.iter().map(|(_, body)| body.code.len()).sum());
     let mut changed = false;
-    for funcs in funcs.chunks_mut(AT_ONCE) {
-        let analyse = |(func, body): &(FuncId, Body)| {
+    let analyse = |funcs: &[(FuncId, Body)]| {
+        let of_one = |(func, body): &(FuncId, Body)| {
             let classes = Classes::of(body, params(*func).len())?;
             Some((Contexts::of(body, &classes), classes))
         };
-        let analyses: Vec<_> = funcs.par_iter().map(analyse).collect();
-        for ((func, body), analysis) in funcs.iter_mut().zip(analyses) {
-            let Some((contexts, classes)) = analysis else { continue };
-            let locals = choose(body, params(*func), &classes, &contexts, &mut history);
-            changed |= body.edit(|body| locals.install(&classes, body));
-        }
+        funcs.par_iter().map(of_one).collect::<Vec<_>>()
+    };
+    // Choosing is serial, so the next functions are analysed meanwhile.
+    let (mut current, mut analyses): (&mut [(FuncId, Body)], Vec<_>) = Default::default();
+    for next in funcs.chunks_mut(AT_ONCE).chain([&mut [][..]]) {
+        let choose_all = || {
+            for ((func, body), analysis) in current.iter_mut().zip(analyses) {
+                let Some((contexts, classes)) = analysis else { continue };
+                let locals = choose(body, params(*func), &classes, &contexts, &mut history);
+                changed |= body.edit(|body| locals.install(&classes, body));
+            }
+        };
+        analyses = rayon::join(choose_all, || analyse(next)).1;
+        current = next;
     }
     changed
 }

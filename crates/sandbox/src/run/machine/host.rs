@@ -76,7 +76,7 @@ impl Machine<'_> {
             }
             // Copying a block reads its padding. What the module's allocator has taken is the module's.
             let word = u64::from(self.module.memories[Link::MEMORY].index_ty().bits() / 8);
-            let heap = Heap::find(self.instance.memory(Link::MEMORY), word, host_bytes.layout_end);
+            let heap = Heap::find(self.instance.memory(Link::MEMORY), word, 0..host_bytes.layout_end);
             let mut segments = heap.into_iter().flat_map(|heap| heap.segments);
             let segment = segments.find(|segment| segment.contains(&address)).ok_or(Cause::HostAddress(address))?;
             self.host_marks(segment).fill(0);
