@@ -1,6 +1,6 @@
 //! The call graph. An indirect call is taken to reach every function of its type that the module refers to.
 
-use ir::{FuncId, Id, Item, Module, Op, TypeId};
+use ir::{FuncId, Id, Item, Kinds, Module, Op, TypeId};
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
@@ -31,9 +31,8 @@ struct Mentions {
 
 impl Mentions {
     fn in_code(code: &[Op]) -> Mentions {
-        let mut mentions = Mentions::default();
-        for at in ir::positions(code, |op| op.is_call() | matches!(op, Op::RefFunc(_))) {
-            let op = code[at];
+        let mut mentions = Mentions { callees: Vec::with_capacity(code.len() / 16), ..Mentions::default() };
+        for (_, op) in (Kinds::ANY_CALL | Kinds::FUNC_REFERENCE).find(code) {
             mentions.makes_tail_calls |= op.is_tail_call();
             match op {
                 Op::Call(func) => mentions.callees.push(func),

@@ -161,10 +161,7 @@ impl Body {
     pub fn reorder_locals(&mut self, order: &[Local]) {
         let mut renamed = vec![Local(0); self.locals.len()];
         order.iter().enumerate().for_each(|(place, &local)| renamed[local] = Local::new(place));
-        let code = &mut self.code[..];
-        for at in positions(code, |op| op.local().is_some()) {
-            code[at].local_mut().into_iter().for_each(|local| *local = renamed[*local]);
-        }
+        self.code.iter_mut().filter_map(Op::local_mut).for_each(|local| *local = renamed[*local]);
         self.locals = order.iter().map(|&local| self.locals[local]).collect();
     }
 

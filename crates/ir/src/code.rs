@@ -117,19 +117,6 @@ impl Code {
     }
 }
 
-/// Where the ops are that `is_wanted` accepts. A simple test makes no jump here, whereas one in the caller's own loop
-/// would be mispredicted so often that it would take most of the time.
-#[inline]
-pub fn positions(code: &[Op], is_wanted: impl Fn(Op) -> bool) -> Vec<usize> {
-    let (mut found, mut count) = (vec![0; code.len()], 0);
-    for (at, &op) in code.iter().enumerate() {
-        found[count] = at;
-        count += usize::from(is_wanted(op));
-    }
-    found.truncate(count);
-    found
-}
-
 impl Deref for Code {
     type Target = [Op];
     #[inline]

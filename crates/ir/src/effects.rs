@@ -78,6 +78,7 @@ impl Module {
     #[inline(always)]
     pub fn arity(&self, body: &Body, op: Op) -> (usize, usize) {
         use Op::*;
+        const DECLARED: u8 = 0xFF;
         // Constants alone make a table. A jump for each op would be mispredicted half the time.
         let fixed: u8 = match op {
             LocalGet(_) | GlobalGet(_) | Const(..) | Address(..) | RefNull(_) | RefFunc(_) | MemorySize(_) => 0x01,
@@ -87,9 +88,10 @@ impl Module {
             Store(..) => 0x20,
             Select(_) => 0x31,
             MemoryFill(_) | MemoryCopy(..) | MemoryInit(..) => 0x30,
-            _ => 0,
+            Block(_) | Loop(_) | Unreachable => 0x00,
+            _ => DECLARED,
         };
-        if fixed == 0 { self.declared_arity(body, op) } else { ((fixed >> 4).into(), (fixed & 15).into()) }
+        if fixed == DECLARED { self.declared_arity(body, op) } else { ((fixed >> 4).into(), (fixed & 15).into()) }
     }
 
     fn declared_arity(&self, body: &Body, op: Op) -> (usize, usize) {

@@ -228,14 +228,6 @@ impl Op {
         }
     }
 
-    /// Whether this is one of the frequent ops that name no item and no symbol.
-    #[inline]
-    pub fn names_nothing(self) -> bool {
-        use Op::*;
-        matches!(self, LocalGet(_) | LocalSet(_) | LocalTee(_) | Const(..) | Unary(..) | Binary(..) | Drop)
-            | matches!(self, Block(_) | Loop(_) | If(_) | Else(_) | Br(_) | BrIf(_) | Return | Unreachable)
-    }
-
     #[inline]
     pub fn local(mut self) -> Option<Local> {
         self.local_mut().copied()

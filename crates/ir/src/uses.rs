@@ -77,9 +77,7 @@ impl Module {
             Item::Func(id) => {
                 self.for_each_declared_use(id, visit);
                 let body = &self.bodies[id];
-                for at in positions(&body.code, |op| !op.names_nothing()) {
-                    self.for_each_op_use(body, body.code[at], visit);
-                }
+                Kinds::NAMING.find(&body.code).for_each(|(_, op)| self.for_each_op_use(body, op, visit));
             }
             Item::Table(id) => {
                 type_uses(self.tables[id].ty.element_type.into(), visit);

@@ -5,7 +5,7 @@ use analysis::body::expression::Context;
 use analysis::body::shape::Shape;
 use analysis::body::uses::count_locals;
 use analysis::cost::{self, Model};
-use ir::{BinOp, BlockType, Body, Edits, FuncId, Id, Label, Local, Module, Op, Scope, Ty, UnOp};
+use ir::{BinOp, BlockType, Body, Edits, FuncId, Id, Kinds, Label, Local, MemArg, Module, Op, Scope, Ty, UnOp};
 use std::cmp::Reverse;
 
 pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, settings: &Settings) -> bool {
@@ -14,8 +14,7 @@ pub(crate) fn run(module: &Module, func: FuncId, body: &mut Body, settings: &Set
     for control in &shape.controls {
         shorten_exit(module, body, &shape, control.at, shape.arms[control.arm].label, &mut edits);
     }
-    let has_no_offset = |op: Op| matches!(op, Op::Load(_, place) | Op::Store(_, place) if place.offset == 0);
-    for at in ir::positions(&body.code, |op| matches!(op, Op::Const(..)) | has_no_offset(op)) {
+    for (at, _) in (Kinds::CONSTANT | Kinds::ACCESS).find(&body.code) {
         respell(Context { module, body }, settings.model, at, &mut edits);
     }
     order_locals(body, module.signature_of(func).params().len()) | edits.apply(&mut body.code)
@@ -46,7 +45,7 @@ fn respell(cx: Context, model: Model, at: usize, edits: &mut Edits) {
     let code = &cx.body.code;
     match code[at..] {
         // An offset is unsigned, so it may be a byte shorter than the same address as a constant.
-        [mut op @ (Op::Load(..) | Op::Store(..)), ..] => {
+        [mut op @ (Op::Load(_, MemArg { offset: 0, .. }) | Op::Store(_, MemArg { offset: 0, .. })), ..] => {
             let end = if matches!(op, Op::Load(..)) { Some(at) } else { cx.operand_start(&code[..at]) };
             if let Op::Load(_, place) | Op::Store(_, place) = &mut op
                 && let Some(end @ 1..) = end
@@ -85,7 +84,7 @@ fn respell(cx: Context, model: Model, at: usize, edits: &mut Edits) {
 
 /// Locals of one type are declared together, and the most used get the indices that take one byte.
 fn order_locals(body: &mut Body, params: usize) -> bool {
-    let counts = count_locals(body, |op| op.local().is_some());
+    let counts = count_locals(body, Kinds::LOCAL);
     let mut order: Vec<_> = (0..counts.len()).filter(|&at| at < params || counts[at] > 0).map(Local::new).collect();
     let short = order.len().min(128).max(params);
     if short < order.len() {

@@ -8,8 +8,8 @@
 
 use crate::settings::Settings;
 use analysis::body::expression::Context;
-use analysis::body::uses::count_reads;
-use ir::{Body, Code, FuncId, Local, Module, Op};
+use analysis::body::uses::count_locals;
+use ir::{Body, Code, FuncId, Kinds, Local, Module, Op};
 
 /// How many ops a value may pass.
 const REACH: usize = 96;
@@ -26,7 +26,8 @@ struct Sinker<'a> {
 }
 
 pub(crate) fn run(module: &Module, _: FuncId, body: &mut Body, _: &Settings) -> bool {
-    let mut usage: Vec<_> = count_reads(body).into_iter().map(|gets| Usage { gets, pending: None }).collect();
+    let mut usage: Vec<_> =
+        count_locals(body, Kinds::LOCAL_READ).into_iter().map(|gets| Usage { gets, pending: None }).collect();
     let mut sinker = Sinker { cx: Context { module, body }, out: Code::with_capacity(body.code.len()) };
     let (mut changed, mut last_barrier) = (false, 0);
     for (at, &op) in body.code.iter().enumerate() {

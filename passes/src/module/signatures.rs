@@ -3,9 +3,9 @@
 use crate::function::prune::prune;
 use crate::settings::Settings;
 use analysis::body::arguments::{Arguments, Param, Passed, for_each_call};
-use analysis::body::uses::count_reads;
+use analysis::body::uses::count_locals;
 use analysis::calls::Calls;
-use ir::{Body, Edits, FuncId, FuncType, Id, Label, Local, Module, Op};
+use ir::{Body, Edits, FuncId, FuncType, Id, Kinds, Label, Local, Module, Op};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fate {
@@ -30,7 +30,8 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
         return false;
     }
     module.edit_bodies(|module, _, body| {
-        body.code.iter().any(|op| op.callee().is_some_and(is_changed)) && rewrite_calls(module, body, &changes)
+        Kinds::CALL.find(&body.code).any(|(_, op)| op.callee().is_some_and(is_changed))
+            && rewrite_calls(module, body, &changes)
     });
     funcs.iter().for_each(|&func| rewrite_callee(module, func, &changes[func]));
     for &func in funcs.iter().filter(|&&func| changes[func].drops_result) {
@@ -50,7 +51,7 @@ fn plan(module: &Module) -> Vec<Change> {
         if !is_private(func) {
             return Change::default();
         }
-        let reads = count_reads(body);
+        let reads = count_locals(body, Kinds::LOCAL_READ);
         let fate = |(index, param): (usize, &Param)| match param.passed {
             _ if param.is_entangled => Fate::Stays,
             _ if reads[index] == 0 => Fate::Goes,

@@ -3,7 +3,7 @@
 use crate::function::prune::prune;
 use crate::settings::Settings;
 use analysis::calls::Calls;
-use ir::{Body, Effects, Label, Module, Op};
+use ir::{Body, Effects, Kinds, Label, Module, Op};
 
 #[derive(Default)]
 struct Summary {
@@ -50,9 +50,8 @@ fn summary(module: &Module, body: &Body) -> Summary {
         Op::Loop(_) => Effects::DIVERTS,
         _ => module.effects(op),
     };
-    let is_idle = |op: Op| op.local().is_some() | matches!(op, Op::Const(..) | Op::Block(_) | Op::End(_) | Op::BrIf(_));
-    let others = ir::positions(&body.code, |op| !is_idle(op));
-    let effects = others.into_iter().fold(Effects::empty(), |all, at| all | seen_by_caller(body.code[at]));
+    let others = (Kinds::LOCAL | Kinds::CONSTANT | Kinds::END).complement().find(&body.code);
+    let effects = others.fold(Effects::empty(), |all, (_, op)| all | seen_by_caller(op));
     Summary { effects, may_return: may_return(body) }
 }
 

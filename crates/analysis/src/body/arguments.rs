@@ -4,7 +4,7 @@
 //! Assumes nothing of a function that anything but a plain call refers to.
 
 use super::expression::written_local;
-use ir::{Body, FuncId, Id, Local, Module, Op};
+use ir::{Body, FuncId, Id, Kinds, Local, Module, Op};
 
 /// What all the calls pass for a parameter.
 #[derive(Clone, Copy, PartialEq)]
@@ -133,9 +133,7 @@ fn observe(module: &Module, func: FuncId, is_private: impl Fn(FuncId) -> bool) -
 fn intact_until(body: &Body, params: usize) -> Vec<usize> {
     let mut ends = vec![usize::MAX; params];
     let mut outermost_loop = None;
-    for at in ir::positions(&body.code, |op| matches!(op, Op::Loop(_) | Op::End(_) | Op::LocalSet(_) | Op::LocalTee(_)))
-    {
-        let op = body.code[at];
+    for (at, op) in (Kinds::LOOP | Kinds::END | Kinds::LOCAL_WRITE).find(&body.code) {
         match (op, outermost_loop) {
             (Op::Loop(label), None) => outermost_loop = Some((label, at)),
             (Op::End(label), Some((open, _))) if label == open => outermost_loop = None,

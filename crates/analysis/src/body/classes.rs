@@ -96,8 +96,8 @@ fn one_for_each_web(webs: &mut Webs, params: usize) -> Vec<Class> {
 fn join_copies(body: &Body, webs: &mut Webs, classes: &mut [Class]) {
     let code = &body.code[..];
     for next in 1..webs.mentions.len() {
-        let [(read, source), (write, target)] = [next - 1, next].map(|index| webs.mentions[index]);
-        let [reading, writing] = [read, write].map(|at| code[at as usize]);
+        let ((read, source), (write, target)) = (webs.mentions[next - 1], webs.mentions[next]);
+        let (reading, writing) = (code[read as usize], code[write as usize]);
         let is_copy = (read + 1 == write) & !matches!(reading, Op::LocalSet(_)) & !matches!(writing, Op::LocalGet(_));
         let type_of = |op: Op| op.local().map(|local| body.locals[local]);
         if is_copy && source != NO_WEB && target != NO_WEB && type_of(reading) == type_of(writing) {

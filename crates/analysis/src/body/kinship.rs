@@ -45,7 +45,7 @@ pub fn order_by_kinship(module: &Module, funcs: &mut [FuncId]) {
     // A long function shares more by chance.
     let weights: Vec<_> = by_func.iter().map(|phrases| ((phrases.len() + 10) as f32).sqrt().recip()).collect();
     let mut mentions = by_func.concat();
-    mentions.par_sort_unstable();
+    mentions.sort_unstable();
     let mut shared: Vec<Vec<&[Mention]>> = by_func.iter().map(|all| Vec::with_capacity(all.len() / 2)).collect();
     for users in mentions.chunk_by(|a, b| a.phrase() == b.phrase()).filter(|it| (2..=MOST_USERS).contains(&it.len())) {
         users.iter().for_each(|user| shared[user.func()].push(users));

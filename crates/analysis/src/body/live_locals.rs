@@ -1,7 +1,7 @@
 //! Walks a body backwards along its control flow, for analyses of which values are still to be read.
 
 use super::expression::may_throw;
-use ir::{Body, Id, Label, Local, Op, positions};
+use ir::{Body, Id, Kinds, Label, Local, Op};
 use std::ops::Range;
 
 /// A place that control can reach from elsewhere.
@@ -45,7 +45,7 @@ pub fn walk_backward(body: &Body, analysis: &mut impl Backward) {
 pub(super) struct Route<'a> {
     pub body: &'a Body,
     /// The ops that use a local or may send control elsewhere.
-    steps: Vec<usize>,
+    steps: Vec<u32>,
     /// For each label, where an exception inside it may land. It is empty if the body catches nothing.
     catchers: Vec<Vec<Landing>>,
     /// How many loops lie around the innermost code.
@@ -57,8 +57,8 @@ impl<'a> Route<'a> {
     pub fn of(body: &'a Body) -> Route<'a> {
         let (mut catchers, mut loops, mut loop_depth) = (Vec::new(), Vec::new(), 0);
         let mut outermost_loops = Vec::new();
-        for at in positions(&body.code, |op| matches!(op, Op::Loop(_) | Op::End(_) | Op::Try(_) | Op::TryTable(..))) {
-            match body.code[at] {
+        for (at, op) in (Kinds::LOOP | Kinds::END | Kinds::TRY).find(&body.code) {
+            match op {
                 Op::Loop(label) => loops.push((label, at)),
                 Op::End(label) => {
                     if let Some((_, start)) = loops.pop_if(|(innermost, _)| *innermost == label)
@@ -67,7 +67,7 @@ impl<'a> Route<'a> {
                         outermost_loops.push(start..at);
                     }
                 }
-                op @ (Op::Try(label) | Op::TryTable(label, _)) => {
+                Op::Try(label) | Op::TryTable(label, _) => {
                     catchers.resize(body.scopes.len(), Vec::new());
                     catchers[label].extend(matches!(op, Op::Try(_)).then_some(Landing::other_arm(label)));
                     body.for_each_target(op, |target| catchers[label].push(Landing::of(target)));
@@ -76,8 +76,9 @@ impl<'a> Route<'a> {
             }
             loop_depth = loop_depth.max(loops.len());
         }
-        let catches = !catchers.is_empty();
-        let steps = positions(&body.code, |op| op.local().is_some() | op.is_control() | (catches & op.is_call()));
+        let kinds = Kinds::LOCAL | Kinds::CONTROL | if catchers.is_empty() { Kinds::empty() } else { Kinds::CALL };
+        let mut steps = Vec::with_capacity(body.code.len());
+        kinds.find(&body.code).for_each(|(at, _)| steps.push(at as u32));
         Route { body, steps, catchers, loop_depth, outermost_loops }
     }
 
@@ -86,7 +87,7 @@ impl<'a> Route<'a> {
         let mut has_else = vec![false; body.scopes.len()];
         // The scopes around the current point that catch.
         let mut guards: Vec<Label> = Vec::new();
-        for &at in self.steps.iter().rev() {
+        for at in self.steps.iter().rev().map(|&at| at as usize) {
             let op = code[at];
             if let Some(local) = op.local() {
                 if let Op::LocalGet(_) = op {

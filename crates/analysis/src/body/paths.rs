@@ -2,7 +2,7 @@
 
 use super::expression::written_local;
 use super::values::{Number, Region, UNKNOWN};
-use ir::{Body, Effects, Id, Label, Local, Module, Op};
+use ir::{Body, Effects, Id, Kinds, Label, Local, Module, Op};
 
 /// A local, or the state of memory.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl Paths {
 
     fn find_loop_writes(&mut self, module: &Module, body: &Body) {
         let (mut last_write, mut starts) = (vec![0; self.held.len()], Vec::new());
-        for (at, &op) in body.code.iter().enumerate() {
+        for (at, op) in (Kinds::LOCAL_READ | Kinds::CONSTANT | Kinds::OPERATOR).complement().find(&body.code) {
             match op {
                 Op::Loop(_) => starts.push(at),
                 Op::End(label) if body.scopes[label].is_loop => {

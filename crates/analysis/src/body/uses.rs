@@ -1,20 +1,13 @@
 //! How often a module names each of its items, and a body each of its locals.
 
-use ir::{Body, Item, ItemMap, Module, Op, positions};
+use ir::{Body, Item, ItemMap, Kinds, Module};
 use rayon::prelude::*;
 
-/// Counts the ops on locals that `is_counted` accepts.
-#[inline]
-pub fn count_locals(body: &Body, is_counted: impl Fn(Op) -> bool) -> Vec<u32> {
+/// For each local, how many ops of these kinds name it.
+pub fn count_locals(body: &Body, kinds: Kinds) -> Vec<u32> {
     let mut counts = vec![0; body.locals.len()];
-    for at in positions(&body.code, is_counted) {
-        body.code[at].local().into_iter().for_each(|local| counts[local] += 1);
-    }
+    kinds.find(&body.code).filter_map(|(_, op)| op.local()).for_each(|local| counts[local] += 1);
     counts
-}
-
-pub fn count_reads(body: &Body) -> Vec<u32> {
-    count_locals(body, |op| matches!(op, Op::LocalGet(_)))
 }
 
 /// Counts exports, and leaves out memories.

@@ -157,9 +157,7 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
         module.for_each_declared_use(func, &mut |used| self.reach(used, reason));
         let has_vtables = !self.vtables.is_empty();
         let unreachable = self.unreachable.get(&func).map_or(&[][..], Vec::as_slice);
-        let naming = positions(&body.code, |op| !op.names_nothing());
-        for at in naming.into_iter().filter(|&at| !is_within(unreachable, at)) {
-            let op = body.code[at];
+        for (at, op) in Kinds::NAMING.find(&body.code).filter(|&(at, _)| !is_within(unreachable, at)) {
             module.for_each_op_use(body, op, &mut |used| self.reach(used, reason));
             if let Some(symbol) = module.symbol_of(op) {
                 self.reach(symbol, reason);

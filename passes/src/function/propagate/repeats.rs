@@ -23,7 +23,6 @@ struct Repeat {
     saving: usize,
 }
 
-#[derive(Default)]
 pub(super) struct Repeats {
     originals: Vec<Original>,
     repeats: Vec<Repeat>,
@@ -34,6 +33,11 @@ pub(super) struct Repeats {
 }
 
 impl Repeats {
+    pub fn for_ops(ops: usize) -> Repeats {
+        let (originals, standing) = (Vec::with_capacity(ops / 4), Vec::with_capacity(ops / 4));
+        Repeats { originals, repeats: Vec::new(), original_of: vec![None; ops], standing }
+    }
+
     /// The original of the value, if every path has passed it.
     pub fn original(&self, number: Number, paths: &Paths) -> Option<usize> {
         let original = (*self.original_of.get(number as usize)?)? as usize;

@@ -55,7 +55,8 @@ impl<'a> Walk<'a> {
                 _ => values.fresh(),
             };
         }
-        let (stack, floors, idle_from, repeats, edits, changed) = Default::default();
+        let (stack, repeats) = (Vec::with_capacity(16), Repeats::for_ops(body.code.len()));
+        let (floors, idle_from, edits, changed) = Default::default();
         Walk { module, body, model, reuses: false, values, paths, stack, floors, idle_from, repeats, edits, changed }
     }
 

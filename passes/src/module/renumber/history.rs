@@ -2,8 +2,8 @@
 
 use analysis::body::classes::Classes;
 use analysis::body::fingerprint::{self, Fingerprint};
-use analysis::body::live_locals::set_bits;
 use ir::{Body, Id, Local, Op};
+use std::hint::select_unpredictable;
 
 /// The ops around a mention.
 struct Window {
@@ -117,16 +117,19 @@ struct Entry {
     any: u32,
 }
 
+/// A larger table does not stay in the cache.
+const MOST_ENTRIES: usize = 1 << 17;
+
 /// A newer context pushes an older one out.
 pub(super) struct History(Vec<Entry>);
 
 impl History {
     pub fn for_ops(ops: usize) -> History {
-        History(vec![Entry::default(); (2 * ops).next_power_of_two()])
+        History(vec![Entry::default(); (2 * ops).next_power_of_two().min(MOST_ENTRIES)])
     }
 
     fn place_and_check(&self, hash: u32) -> (usize, u16) {
-        (hash as usize & (self.0.len() - 1), (hash >> 16) as u16 | 1)
+        (hash as usize & (self.0.len() - 1), (hash >> 17) as u16 | 1 << 15)
     }
 
     pub fn votes(&self, mentions: &[Context]) -> Votes {
@@ -135,14 +138,16 @@ impl History {
             for (window, &hash) in WINDOWS.iter().zip(context) {
                 let (place, check) = self.place_and_check(hash);
                 let entry = self.0[place];
-                if entry.check != check {
-                    continue;
-                }
+                // With no jump to wait for, the loads of several entries miss the cache at once.
+                let is_known = entry.check == check;
                 if let Some(votes) = votes.get_mut(usize::from(entry.last)) {
-                    *votes += window.votes_for_last;
+                    *votes += select_unpredictable(is_known, window.votes_for_last, 0);
                 }
                 if window.votes_for_any > 0 {
-                    set_bits(entry.any.into()).for_each(|local| votes[local] += window.votes_for_any);
+                    let any = select_unpredictable(is_known, entry.any, 0);
+                    for (local, votes) in votes[..u32::BITS as usize].iter_mut().enumerate() {
+                        *votes += if any & 1 << local == 0 { 0 } else { window.votes_for_any };
+                    }
                 }
             }
         }
@@ -154,7 +159,7 @@ impl History {
         for &hash in mentions.iter().flatten() {
             let (place, check) = self.place_and_check(hash);
             let entry = &mut self.0[place];
-            let earlier = if entry.check == check { entry.any } else { 0 };
+            let earlier = select_unpredictable(entry.check == check, entry.any, 0);
             *entry = Entry { check, last: local.index() as u16, any: earlier | bit };
         }
     }

@@ -84,7 +84,7 @@ fn choose(body: &Body, params: &[ValType], classes: &Classes, contexts: &Context
     let mut unused: Vec<_> = (params.len()..locals.types.len()).map(Local::new).collect();
 
     let mut order: Vec<_> = (0..classes.list.len()).collect();
-    order.sort_by_key(|&class| (classes.list[class].param.is_none(), Reverse(contexts.of_class(class).len())));
+    order.sort_by_cached_key(|&class| (classes.list[class].param.is_none(), Reverse(contexts.of_class(class).len())));
     let mut candidates = Vec::new();
     for number in order {
         let (class, mentions) = (&classes.list[number], contexts.of_class(number));
