@@ -167,6 +167,20 @@ impl<'a> Reach<'a> {
         Reach { calls, has_subtyping: module.has_subtyping(), is_reached, funcs: Vec::new(), waiting }
     }
 
+    /// For a caller that knows better which functions an indirect call can find, and names each to [`Self::refer_to`].
+    pub fn without_references(module: &Module, calls: &'a Calls) -> Reach<'a> {
+        let waiting = module.funcs.iter().map(|(_, func)| (func.ty, Vec::new())).collect();
+        Reach { waiting, ..Reach::new(module, calls) }
+    }
+
+    /// From now on, an indirect call of its type reaches `func`. So does one that was added earlier.
+    pub fn refer_to(&mut self, module: &Module, func: FuncId) {
+        match self.waiting.get_mut(&module.funcs[func].ty) {
+            Some(waiting) => waiting.push(func),
+            None => self.add_func(func),
+        }
+    }
+
     pub fn has(&self, func: FuncId) -> bool {
         self.is_reached[func]
     }

@@ -72,7 +72,7 @@ impl Forcer<'_, '_> {
             if !self.is_same_memory(forced.get_or_insert(after), &settled) {
                 return Err(Reason::Differs(probes[0].origin, probe.origin));
             }
-            touched.tested.extend(second.read.iter().filter(|bytes| !stack.contains(&bytes.start)).cloned());
+            touched.tested.extend(second.read.iter().filter(|bytes| !stack.contains(&bytes.start)));
             touched.instructions = first.instructions.saturating_sub(second.instructions);
         }
         self.trial.call(self.bench.reset, SPARE_FUEL);
@@ -121,13 +121,13 @@ impl Forcer<'_, '_> {
         let stack = &self.bench.stack;
         let own_stack = footprint.deepest.min(stack.end).saturating_sub(RED_ZONE).max(stack.start)..stack.end;
         for (all, new) in [(&mut touched.read, &footprint.read), (&mut touched.written, &footprint.written)] {
-            all.extend(new.iter().cloned());
+            all.extend(new.iter());
             all.remove(own_stack.clone());
         }
         touched.depth = touched.depth.max(own_stack.end - own_stack.start);
         touched.entered.extend(&footprint.entered);
-        let is_input = |bytes: &Range<u64>| {
-            self.has_variable(probe, bytes) && (footprint.stop.is_some() || !footprint.written.overlaps(bytes))
+        let is_input = |bytes: Range<u64>| {
+            self.has_variable(probe, &bytes) && (footprint.stop.is_some() || !footprint.written.overlaps(&bytes))
         };
         if footprint.entered.contains(&self.bench.missing_argument)
             || (!probe.frame.captures_nothing && footprint.read.iter().any(is_input))
@@ -157,8 +157,8 @@ impl Forcer<'_, '_> {
     /// Whether both paths kept away from their function's variables, and the fast one left nothing in the frame.
     fn spares_frame(&self, probe: &Probe, slow: &Footprint, fast: &Footprint) -> bool {
         let slow_bytes = slow.read.iter().chain(slow.written.iter()).filter(|_| !probe.frame.captures_nothing);
-        !slow_bytes.chain(fast.read.iter()).any(|bytes| self.has_variable(probe, bytes))
-            && fast.written.iter().all(|bytes| probe.frame.captured.covers(&self.in_frame(probe, bytes)))
+        !slow_bytes.chain(fast.read.iter()).any(|bytes| self.has_variable(probe, &bytes))
+            && fast.written.iter().all(|bytes| probe.frame.captured.covers(&self.in_frame(probe, &bytes)))
     }
 
     /// The stack aside.

@@ -1,17 +1,17 @@
 //! Bounds all that the late steps may read and write when they run.
 //!
 //! They may write whatever they take the address of, follow every pointer that they can load, and call every function
-//! that they have a slot and a call of the right type for. They may reach any symbol that is pinned by then, and any address that is
-//! in no object. Whatever else is not understood stands for all of the state.
+//! that they have a slot and a call of the right type for. They may reach any symbol that is pinned by then, and any
+//! address that is in no object. Whatever else is not understood stands for all of the state.
 
 use crate::state::State;
 use crate::state::provenance::statics;
 use crate::state::tags::{Decoder, fragments, is_of_block};
-use analysis::liveness::Node;
+use analysis::calls::{Calls, Reach};
 use analysis::tables::{PlainTable, plain_tables};
 use ir::link::{Link, Pin, Pointer, Ranges, SymbolKind};
 use ir::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 use toolchains::allocator::{Allocator, Heap, reports_failure};
 use toolchains::entries::never_calls_back;
@@ -26,22 +26,33 @@ pub(super) struct LateUses<'a> {
     laid_out: Ranges,
     /// The linker's, unless code can change it.
     table: Option<PlainTable>,
-
     decoder: Decoder<'a>,
 
-    reached: FxHashSet<Node>,
-    pending: Vec<Node>,
-    called_types: FxHashSet<TypeId>,
-    /// The functions whose slots are reached, by type, until a call of that type is.
-    uncalled: FxHashMap<TypeId, Vec<FuncId>>,
+    reach: Reach<'a>,
+    /// How many of its functions have been scanned.
+    scanned: usize,
+    symbols: FxHashSet<SymbolId>,
+    pending: Vec<SymbolId>,
+    items: FxHashSet<Item>,
     read: Ranges,
     written: Ranges,
     may_use_anything: bool,
 }
 
+/// The call graph, less the calls that the allocator makes only when memory runs out.
+pub(super) fn calls_with_enough_memory(module: &Module) -> Calls {
+    let mut calls = Calls::of(module);
+    if let (Some(link), Some(allocator)) = (&module.link, Allocator::of(module)) {
+        for func in allocator.funcs {
+            calls.callees[func].retain(|&callee| !reports_failure(module, link, Op::Call(callee)));
+        }
+    }
+    calls
+}
+
 impl<'a> LateUses<'a> {
     /// `module` has the state that the other steps leave, and `heap` is its heap. `original` is its link before that.
-    pub fn new(module: &'a Module, original: &Link, heap: Option<&Heap>) -> Option<Self> {
+    pub fn new(module: &'a Module, calls: &'a Calls, original: &Link, heap: Option<&Heap>) -> Option<Self> {
         let link = module.link.as_ref()?;
         let mut bookkeeping: Ranges = heap.iter().flat_map(|heap| heap.segments.iter().cloned()).collect();
         heap.iter().flat_map(|heap| &heap.blocks).for_each(|block| bookkeeping.remove(block.clone()));
@@ -51,7 +62,7 @@ impl<'a> LateUses<'a> {
             .chain(heap.into_iter().flat_map(|heap| heap.segments.iter().cloned()))
             .collect();
         let table = link.table.and_then(|table| plain_tables(module).remove(&table));
-        let mut uses = LateUses {
+        Some(LateUses {
             module,
             link,
             // Without a heap to prove what it is, its objects are state like any other.
@@ -61,27 +72,26 @@ impl<'a> LateUses<'a> {
             laid_out,
             table,
             decoder: Decoder::new(link),
-            reached: FxHashSet::default(),
-            pending: Vec::new(),
-            called_types: FxHashSet::default(),
-            uncalled: FxHashMap::default(),
+            reach: Reach::without_references(module, calls),
+            scanned: 0,
+            symbols: FxHashSet::default(),
+            pending: original.iter().filter(|(_, symbol)| symbol.pin.is_some()).map(|(id, _)| id).collect(),
+            items: FxHashSet::default(),
             read: Ranges::default(),
             written: Ranges::default(),
             may_use_anything: false,
-        };
-        uses.pending.extend(original.iter().filter(|(_, symbol)| symbol.pin.is_some()).map(|(id, _)| Node::Symbol(id)));
-        Some(uses)
+        })
     }
 
     /// Whether a run that touched these bytes, its own frames aside, has to stay behind the late steps.
     pub fn conflict_with(&self, read: &Ranges, written: &Ranges, entered: &[FuncId]) -> bool {
         let is_stray = |range: &Range<u64>| !self.laid_out.covers(range);
         let shares_item = |&func: &FuncId| {
-            let mut shares = false;
-            for &op in self.module.bodies[func].code.iter() {
-                self.for_each_state_item(op, |item| shares |= self.reached.contains(&item.into()));
-            }
-            shares
+            self.module.bodies[func]
+                .code
+                .iter()
+                .flat_map(|&op| self.state_items(op))
+                .any(|item| self.items.contains(&item))
         };
         self.may_use_anything
             || read.iter().any(|range| is_stray(&range) || self.written.overlaps(&range))
@@ -97,16 +107,18 @@ impl<'a> LateUses<'a> {
             let tag = tag.to_le_bytes();
             for fragment in fragments(&tag).map(|range| &tag[range]) {
                 let others = is_of_block(fragment[0]).then(Link::heap);
-                self.pending.extend(self.decoder.decode(fragment, None).0.into_iter().chain(others).map(Node::Symbol));
+                self.pending.extend(self.decoder.decode(fragment, None).0.into_iter().chain(others));
             }
         }
-        self.pending.push(Item::Func(step).into());
-        while let Some(node) = self.pending.pop() {
-            match node {
-                _ if !self.reached.insert(node) => {}
-                Node::Item(Item::Func(func)) => self.scan_func(func),
-                Node::Item(_) => {}
-                Node::Symbol(symbol) => self.scan_symbol(symbol),
+        self.reach.add_func(step);
+        loop {
+            if let Some(symbol) = self.pending.pop() {
+                self.scan_symbol(symbol);
+            } else if let Some(&func) = self.reach.funcs().get(self.scanned) {
+                self.scanned += 1;
+                self.scan_func(func);
+            } else {
+                return;
             }
         }
     }
@@ -128,25 +140,20 @@ impl<'a> LateUses<'a> {
                 self.may_use_anything |= symbol == Link::heap() || self.link.symbols[symbol].pin == Some(Pin::Retained);
                 match loaded_bytes(code, at) {
                     Some(bytes) => self.load(bytes),
-                    None => self.pending.push(symbol.into()),
+                    None => self.pending.push(symbol),
                 }
             }
             match op {
-                Op::Call(callee) | Op::ReturnCall(callee) | Op::RefFunc(callee) => {
-                    self.pending.push(Item::Func(callee).into())
-                }
-                Op::CallIndirect(ty, table) | Op::ReturnCallIndirect(ty, table) => {
+                Op::RefFunc(func) => self.reach.add_func(func),
+                Op::CallIndirect(_, table) | Op::ReturnCallIndirect(_, table) => {
                     self.may_use_anything |=
                         self.table.is_none() || self.link.table != Some(table) || module.has_subtyping();
-                    self.call_type(ty);
                 }
                 Op::CallRef(_) | Op::ReturnCallRef(_) => self.may_use_anything = true,
                 Op::MemorySize(_) | Op::MemoryGrow(_) => self.may_use_anything |= own_state.is_none(),
                 _ => {}
             }
-            let mut items = Vec::new();
-            self.for_each_state_item(op, |item| items.push(Node::Item(item)));
-            self.pending.extend(items);
+            self.items.extend(self.state_items(op));
         }
     }
 
@@ -156,18 +163,17 @@ impl<'a> LateUses<'a> {
     }
 
     fn follow<'p>(&mut self, pointers: impl IntoIterator<Item = &'p Pointer>) {
-        self.pending.extend(pointers.into_iter().map(|pointer| Node::Symbol(pointer.target)));
+        self.pending.extend(pointers.into_iter().map(|pointer| pointer.target));
     }
 
     fn scan_symbol(&mut self, symbol: SymbolId) {
+        if !self.symbols.insert(symbol) {
+            return;
+        }
         let kind = &self.link.symbols[symbol].kind;
         if let SymbolKind::Slot(slot) = kind {
             let Some(func) = self.table.as_ref().and_then(|table| Some(table.entries.get(slot)?.func)) else { return };
-            let ty = self.module.funcs[func].ty;
-            self.uncalled.entry(ty).or_default().push(func);
-            if self.called_types.contains(&ty) {
-                self.call_type(ty);
-            }
+            self.reach.refer_to(self.module, func);
         }
         let is_read_only = matches!(kind, SymbolKind::Object(object) if object.is_read_only);
         for extent in self.link.extents(symbol) {
@@ -177,29 +183,23 @@ impl<'a> LateUses<'a> {
         }
     }
 
-    fn call_type(&mut self, ty: TypeId) {
-        self.called_types.insert(ty);
-        let funcs = self.uncalled.remove(&ty).unwrap_or_default();
-        self.pending.extend(funcs.into_iter().map(|func| Node::Item(Item::Func(func))));
-    }
-
-    /// Visits the state outside memory that `op` uses.
-    fn for_each_state_item(&self, op: Op, mut visit: impl FnMut(Item)) {
+    /// The state outside memory that `op` uses.
+    fn state_items(&self, op: Op) -> Vec<Item> {
         match op {
             Op::GlobalGet(global) | Op::GlobalSet(global)
                 if self.module.globals[global].ty.mutable && self.link.stack_pointer != Some(global) =>
             {
-                visit(Item::Global(global))
+                vec![Item::Global(global)]
             }
             Op::CallIndirect(_, table) | Op::ReturnCallIndirect(_, table) if self.table.is_none() => {
-                visit(Item::Table(table))
+                vec![Item::Table(table)]
             }
-            Op::MemoryInit(data, _) | Op::DataDrop(data) => visit(Item::Data(data)),
+            Op::MemoryInit(data, _) | Op::DataDrop(data) => vec![Item::Data(data)],
             Op::Opaque(id) => {
                 let uses = self.module.opaques[id].uses.iter().copied();
-                uses.filter(|item| !matches!(item, Item::Memory(_) | Item::Type(_))).for_each(visit)
+                uses.filter(|item| !matches!(item, Item::Memory(_) | Item::Type(_))).collect()
             }
-            _ => {}
+            _ => Vec::new(),
         }
     }
 }

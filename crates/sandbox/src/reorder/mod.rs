@@ -21,8 +21,7 @@ use crate::state::provenance::{followed, statics};
 use crate::trial::Trial;
 use ir::link::{Link, Ranges};
 use ir::*;
-use late_uses::LateUses;
-
+use late_uses::{LateUses, calls_with_enough_memory};
 use steps::Steps;
 use toolchains::entries::{CONSTRUCTORS, named_func};
 
@@ -116,7 +115,7 @@ impl Run {
         let blocks =
             |state: &State| Ranges::from_iter(find_heap(module, state).into_iter().flat_map(|heap| heap.blocks));
         let statics_end = module.link.as_ref().map_or(0, |link| statics(link).end);
-        if self.footprint.written.last().is_none_or(|last| last.end <= statics_end) {
+        if !self.footprint.written.overlaps(&(statics_end..u64::MAX)) {
             return false;
         }
         let kept = blocks(&self.after);
@@ -151,14 +150,13 @@ fn hold_back(
 ) -> Option<bool> {
     let (state, mut baked) = (trial.state(), module.clone());
     trial.bake(&state, &mut baked);
-    let heap = find_heap(module, &state);
-    let mut uses = LateUses::new(&baked, module.link.as_ref()?, heap.as_ref())?;
+    let (heap, calls) = (find_heap(module, &state), calls_with_enough_memory(&baked));
+    let mut uses = LateUses::new(&baked, &calls, module.link.as_ref()?, heap.as_ref())?;
     let (mut follows_late, mut has_held_back) = (false, false);
     for (position, run) in runs.iter().enumerate() {
         if let Some(run @ Run { footprint, before, .. }) = run.as_ref().filter(|_| follows_late) {
             let stack = frames_of_call(module, before, footprint.deepest).unwrap_or(0..0);
-            let [mut read, mut written] =
-                [&footprint.read, &footprint.written].map(|it| Ranges::from_iter(it.iter().cloned()));
+            let (mut read, mut written) = (footprint.read.clone(), footprint.written.clone());
             read.remove(stack.clone());
             written.remove(stack);
             is_late[position] = uses.conflict_with(&read, &written, &footprint.entered) || run.has_freed(module);

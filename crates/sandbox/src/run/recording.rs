@@ -5,8 +5,8 @@ use crate::lower::sites::Site;
 use crate::report::Frozen;
 use crate::state::State;
 use crate::state::value::Value;
+use ir::link::Ranges;
 use ir::{FuncId, GlobalId, Module};
-use rangemap::RangeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -78,8 +78,8 @@ pub(crate) struct Halt {
 pub(crate) struct Footprint {
     pub instructions: u64,
     /// The bytes of the first memory that were loaded, whether or not they had been stored first.
-    pub read: RangeSet<u64>,
-    pub written: RangeSet<u64>,
+    pub read: Ranges,
+    pub written: Ranges,
     /// The lowest value that the stack pointer was given, or `u64::MAX`.
     pub deepest: u64,
     pub entered: Vec<FuncId>,

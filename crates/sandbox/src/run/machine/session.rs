@@ -5,9 +5,8 @@ use crate::cause::Cause;
 use crate::run::recording::Footprint;
 use crate::state::State;
 use crate::state::value::Value;
-use ir::link::Link;
+use ir::link::{Link, Ranges};
 use ir::*;
-use rangemap::RangeSet;
 
 impl Machine<'_> {
     /// The state after the last call that returned, or the one that was restored.
@@ -39,7 +38,7 @@ impl Machine<'_> {
             let mut footprint = self.take_footprint();
             // The sandbox's memory does not shrink when a state is restored.
             let size = self.size_in_bytes();
-            let is_past_end = |bytes: &RangeSet<u64>| bytes.last().is_some_and(|last| last.end > size);
+            let is_past_end = |bytes: &Ranges| bytes.overlaps(&(size..u64::MAX));
             let cause = match outcome {
                 Ok(_) if is_past_end(&footprint.read) || is_past_end(&footprint.written) => self.out_of_bounds(),
                 Ok(_) => {
@@ -105,7 +104,7 @@ impl Machine<'_> {
         }
     }
 
-    fn take_marks(&mut self, memory: MemoryId) -> RangeSet<u64> {
+    fn take_marks(&mut self, memory: MemoryId) -> Ranges {
         let marks = self.instance.memory_mut(memory);
         let runs: Vec<_> = nonzero_runs(marks, 0).collect();
         runs.iter().for_each(|run| marks[run.clone()].fill(0));
