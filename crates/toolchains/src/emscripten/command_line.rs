@@ -67,9 +67,8 @@ impl CommandLine {
             self.obstacle = Some(format!("-s{name}"));
         }
         // The file system and the terminal are reached through these, and go with the last import that needs them.
-        let may_name_files = ["FS", "TTY", "std", "@"].iter().any(|part| value.contains(part));
-        let is_interface = matches!(name, "EXPORTED_RUNTIME_METHODS" | "INCOMING_MODULE_JS_API");
-        self.leans_on_library |= is_interface && may_name_files || name == "EXPORT_ALL";
+        let may_name_files = ["FS", "TTY", "@"].iter().any(|part| value.contains(part));
+        self.leans_on_library |= name == "EXPORTED_RUNTIME_METHODS" && may_name_files || name == "EXPORT_ALL";
     }
 }
 

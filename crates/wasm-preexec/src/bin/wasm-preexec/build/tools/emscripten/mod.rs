@@ -1,7 +1,9 @@
-//! emcc, which calls LLVM and Binaryen in the folders that its configuration names.
+//! emcc, which calls LLVM, Binaryen and Node where its configuration says.
 //!
 //! The link is optimized at once, while it has relocations, so that emcc writes JavaScript only for what is left.
 //! Binaryen then does its steps as ever, and after the last of them the module is minified once more.
+
+mod javascript;
 
 use super::linker::{self, Plan};
 use crate::build::modules::{self, Outcome};
@@ -18,13 +20,15 @@ use wasm_preexec::Options;
 pub const FOLDER: &str = "emscripten";
 const EM_CONFIG_VARIABLE: &str = "WASM_PREEXEC_BUILD_EM_CONFIG";
 
+const NODE: &str = "node";
 const LLVM_TOOLS: &str = "clang clang++ clang-scan-deps lld llc opt wasm-ld llvm-ar llvm-as llvm-cov llvm-cxxfilt \
     llvm-dis llvm-dwarfdump llvm-dwp llvm-link llvm-nm llvm-objcopy llvm-objdump llvm-profdata llvm-ranlib llvm-readobj \
     llvm-size llvm-strings llvm-strip llvm-symbolizer";
 const BINARYEN_TOOLS: &str =
     "wasm-as wasm-ctor-eval wasm-dis wasm-emscripten-finalize wasm-merge wasm-metadce wasm-opt wasm-split wasm2js";
 
-const REPLACED: [&str; 4] = ["EM_LLVM_ROOT", "EM_BINARYEN_ROOT", "EM_LLVM_ADD_VERSION", "EM_CLANG_ADD_VERSION"];
+const REPLACED: [&str; 5] =
+    ["EM_LLVM_ROOT", "EM_BINARYEN_ROOT", "EM_NODE_JS", "EM_LLVM_ADD_VERSION", "EM_CLANG_ADD_VERSION"];
 
 pub fn steer(shims: &Shims, program: &Path) -> Result<Variables> {
     let in_emsdk = std::env::var_os("EMSDK").map(|emsdk| Path::new(&emsdk).join("upstream/emscripten"));
@@ -40,12 +44,16 @@ pub fn steer(shims: &Shims, program: &Path) -> Result<Variables> {
     }
     let llvm = shims.add_all(&format!("{FOLDER}/llvm"), LLVM_TOOLS.split_whitespace())?;
     shims.add_all(&format!("{FOLDER}/bin"), BINARYEN_TOOLS.split_whitespace())?;
-    let values = [llvm.into(), shims.folder(FOLDER).into(), OsString::new(), OsString::new()];
+    let node = shims.add(format!("{FOLDER}/node"), NODE)?;
+    let values = [llvm.into(), shims.folder(FOLDER).into(), node.into(), OsString::new(), OsString::new()];
     let others = [("EMCC_SKIP_SANITY_CHECK", "1".into()), (EM_CONFIG_VARIABLE, em_config.into())];
     Ok(REPLACED.into_iter().zip(values).chain(others).collect())
 }
 
 pub fn run(session: Option<&Session>, tool: &str, words: &[OsString]) -> Result<ExitCode> {
+    if tool == NODE {
+        return javascript::run(session, real_node(session)?, words);
+    }
     let real = real_tool(session, tool)?;
     match (session, tool) {
         (Some(session), "wasm-ld") => linker::run(session, &real, words, |line, linked| plan(session, line, linked)),
@@ -98,6 +106,16 @@ fn real_tool(session: Option<&Session>, tool: &str) -> Result<PathBuf> {
     process::find_in(&name, [folder.clone()]).with_context(|| format!("cannot find {name} in {}", folder.display()))
 }
 
+/// The setting is a program and its flags, which em-config prints as a list in Python.
+fn real_node(session: Option<&Session>) -> Result<Command> {
+    let list = setting(session, "NODE_JS")?.unwrap_or_default();
+    let words = shlex::split(list.trim_matches(['[', ']'])).unwrap_or_default();
+    let mut words = words.iter().map(|word| word.trim_end_matches(','));
+    let mut node = Command::new(words.next().and_then(process::find).context("cannot find Emscripten's Node")?);
+    node.args(words);
+    Ok(node)
+}
+
 /// There is none if the caller is not emcc, or cannot be seen.
 fn emccs_line() -> Option<CommandLine> {
     let line = Parent::get().line;
@@ -120,10 +138,11 @@ fn plan(session: &Session, line: &Line, linked: &[u8]) -> Result<Plan> {
     if line.has(&[linker::EMIT_RELOCS]) && !emcc.runs_binaryen {
         return leave("since the build asks for them itself, and may read them");
     }
-    let has_own_texts = |module: ir::Module| emscripten::has_texts_in_passive_data(&module);
-    if line.has(&["--shared-memory"]) && ir::read(linked, Default::default()).is_ok_and(has_own_texts) {
+    let module = ir::read(linked, Default::default()).ok();
+    if line.has(&["--shared-memory"]) && module.as_ref().is_some_and(emscripten::has_texts_in_passive_data) {
         return leave("since with threads emcc finds EM_ASM and EM_JS only in the code as it was linked");
     }
+    javascript::note_link(session, module.as_ref())?;
 
     let mut options = session.options(emcc.favours_speed.then_some("-O1"))?;
     if !emcc.keeps_dwarf {
