@@ -89,6 +89,16 @@ fn work_stays_behind_whatever_it_depends_on() {
 }
 
 #[test]
+fn an_indirect_call_finds_only_the_slots_that_are_reached() {
+    let items = format!(
+        r#"(elem (i32.const 100) $idle $set) (func $idle) (func $set (i32.store (i32.const 1028) {ASKED}))
+        (data $data.holder (i32.const 1040) "\64\00\00\00") (data $data.other (i32.const 1044) "\65\00\00\00")
+        (func (export "later") (call_indirect (i32.load (i32.const 1044))))"#
+    );
+    assert!(moves(&items, "(call_indirect (i32.load (i32.const 1040)))", &work_on(SHARED)));
+}
+
+#[test]
 fn work_stays_behind_whatever_would_see_it() {
     let work = work_on("(i32.const 1)");
     assert!(!moves("", "(i32.store (i32.const 1028) (i32.add (call $ask) (i32.load (i32.const 1032))))", &work));
