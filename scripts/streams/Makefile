@@ -7,4 +7,4 @@ dist/app.js: main.cpp
 	em++ -Oz $(HOST) $(FLAGS) $< -o $@
 
 run:
-	node run.mjs 2>&1
+	node run.mjs 2>&1 | cat -v
