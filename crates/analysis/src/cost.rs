@@ -14,6 +14,10 @@ pub const FUNCTION: usize = 4;
 
 /// A data segment at an address and of a length that take two or three bytes each.
 pub const SEGMENT: usize = 7;
+/// The flags, offset and length of an element segment, or of the shortest data segment.
+pub const SHORT_SEGMENT: usize = 5;
+/// A `memory.init` or a `memory.fill` with its three constants.
+pub const BULK_WRITE: usize = 12;
 
 /// What the user pays for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -32,7 +32,7 @@ pub fn correct_link(module: &mut Module) {
 fn fixed_accesses(module: &Module, func: FuncId) -> Accesses {
     let (code, flow, mut accesses) = (&module.bodies[func].code, Flow::of(module, func), Accesses::default());
     let mut has_symbol = vec![false; code.len()];
-    for (at, &op) in code.iter().enumerate() {
+    for (at, op) in Kinds::LOCAL.complement().find(code) {
         let derives_from_symbol = |value: &_| matches!(*value, Value::Result(at) if has_symbol[at as usize]);
         let operands = flow.operands(at);
         if let (Op::Load(access, place) | Op::Store(access, place), [base, ..]) = (op, operands)

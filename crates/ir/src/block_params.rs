@@ -8,7 +8,11 @@
 //!                                   end  unreachable  end
 //! ```
 
-use crate::*;
+use crate::body::{Body, Scope};
+use crate::ids::{Label, Local, TypeId};
+use crate::module::Module;
+use crate::op::Op;
+use wasmparser::{BlockType, ValType, WasmFeatures as Features};
 
 impl Module {
     pub(crate) fn remove_block_params(&mut self) {

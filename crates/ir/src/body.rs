@@ -1,6 +1,9 @@
 //! A function's locals, scopes and code.
 
-use crate::*;
+use crate::code::Code;
+use crate::ids::{HandlersId, Id, JumpTableId, Label, Local, TagId};
+use crate::op::Op;
+use wasmparser::{BlockType, FuncType, ValType};
 
 #[derive(Clone, Debug, Default)]
 pub struct Body {

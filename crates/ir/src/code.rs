@@ -1,6 +1,7 @@
 //! A sequence of ops.
 
-use crate::{Op, Settled};
+use crate::op::Op;
+use crate::settled::Settled;
 use std::ops::{Deref, DerefMut, Range};
 
 /// Ops in execution order, each with the input offset that it came from, if that is tracked.

@@ -1,9 +1,10 @@
 //! The expressions that initialize globals, tables and segments.
 
-use crate::indices::{valid, visiting};
-use crate::*;
+use crate::ids::{FuncId, GlobalId, Item};
+use crate::indices::{MapIndices, valid, visiting};
+use crate::numeric::Ty;
 use wasm_encoder::{Encode, reencode::Reencode};
-use wasmparser::{BinaryReader, Operator, OperatorsReader};
+use wasmparser::{BinaryReader, HeapType, Operator, OperatorsReader};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ConstExpr {
@@ -55,6 +56,25 @@ impl ConstExpr {
                 })
             }
             _ => {}
+        }
+    }
+}
+
+impl<F: FnMut(Item) -> u32> MapIndices<F> {
+    pub(crate) fn expr(&mut self, expr: &ConstExpr) -> wasm_encoder::ConstExpr {
+        use wasm_encoder::{ConstExpr as Encoded, Ieee32, Ieee64};
+        match *expr {
+            ConstExpr::Const(Ty::I32, bits) => Encoded::i32_const(bits as i32),
+            ConstExpr::Const(Ty::I64, bits) => Encoded::i64_const(bits),
+            ConstExpr::Const(Ty::F32, bits) => Encoded::f32_const(Ieee32::new(bits as u32)),
+            ConstExpr::Const(Ty::F64, bits) => Encoded::f64_const(Ieee64::new(bits as u64)),
+            ConstExpr::V128(bits) => Encoded::v128_const(bits),
+            ConstExpr::Global(global) => Encoded::global_get(self.0(Item::Global(global))),
+            ConstExpr::Func(func) => Encoded::ref_func(self.0(Item::Func(func))),
+            ConstExpr::Null(ty) => Encoded::ref_null(valid(self.heap_type(ty))),
+            ConstExpr::Compound(ref bytes) => {
+                valid(self.const_expr(wasmparser::ConstExpr::new(BinaryReader::new(bytes, 0))))
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Changes that are gathered while code is read, and then made in one sweep.
 
-use crate::{Code, Op};
+use crate::code::Code;
+use crate::op::Op;
 use std::cmp::Reverse;
 use std::ops::Range;
 

@@ -1,6 +1,6 @@
 //! The results of operators on constants. There is none where the operator traps or a NaN leaves the bits open.
 
-use crate::{BinOp, Ty, UnOp};
+use crate::numeric::{BinOp, Ty, UnOp};
 
 fn float(ty: Ty, bits: i64) -> f64 {
     if ty == Ty::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }

@@ -1,8 +1,11 @@
 //! The bytes that instantiation writes to one memory.
 
+use crate::const_expr::ConstExpr;
+use crate::ids::{Item, ItemMap, MemoryId};
 use crate::link::Ranges;
-use crate::*;
+use crate::module::{Data, Elem, Module};
 use std::ops::Range;
+use wasmparser::WasmFeatures as Features;
 
 /// A memory's active segments, merged.
 #[derive(Clone, Debug, PartialEq, Eq)]

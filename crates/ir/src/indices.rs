@@ -1,9 +1,8 @@
 //! Reaches the indices inside what wasmparser has read, whatever its kind, by re-encoding it.
 
-use crate::*;
+use crate::ids::{DataId, ElemId, FuncId, GlobalId, Item, MemoryId, TableId, TagId, TypeId};
 use std::convert::Infallible;
 use wasm_encoder::reencode::{Error, Reencode};
-use wasmparser::BinaryReader;
 
 /// A re-encoder that asks its function for the index of each item that it meets.
 pub(crate) struct MapIndices<F>(pub F);
@@ -41,23 +40,4 @@ pub(crate) fn visiting(mut visit: impl FnMut(Item)) -> MapIndices<impl FnMut(Ite
         visit(item);
         item.kind_and_id().1 as u32
     })
-}
-
-impl<F: FnMut(Item) -> u32> MapIndices<F> {
-    pub(crate) fn expr(&mut self, expr: &ConstExpr) -> wasm_encoder::ConstExpr {
-        use wasm_encoder::{ConstExpr as Encoded, Ieee32, Ieee64};
-        match *expr {
-            ConstExpr::Const(Ty::I32, bits) => Encoded::i32_const(bits as i32),
-            ConstExpr::Const(Ty::I64, bits) => Encoded::i64_const(bits),
-            ConstExpr::Const(Ty::F32, bits) => Encoded::f32_const(Ieee32::new(bits as u32)),
-            ConstExpr::Const(Ty::F64, bits) => Encoded::f64_const(Ieee64::new(bits as u64)),
-            ConstExpr::V128(bits) => Encoded::v128_const(bits),
-            ConstExpr::Global(global) => Encoded::global_get(self.0(Item::Global(global))),
-            ConstExpr::Func(func) => Encoded::ref_func(self.0(Item::Func(func))),
-            ConstExpr::Null(ty) => Encoded::ref_null(valid(self.heap_type(ty))),
-            ConstExpr::Compound(ref bytes) => {
-                valid(self.const_expr(wasmparser::ConstExpr::new(BinaryReader::new(bytes, 0))))
-            }
-        }
-    }
 }

@@ -1,11 +1,21 @@
 //! A module's declarations.
 
-use crate::*;
+use crate::arena::Arena;
+use crate::body::{Body, Scope};
+use crate::const_expr::ConstExpr;
+use crate::effects::Effects;
+use crate::ids::{DataId, ElemId, FuncId, GlobalId, Id, Item, MemoryId, OpaqueId, TableId, TagId, TypeId};
+use crate::link;
+use crate::numeric::Ty;
+use crate::opaque::{Meaning, Opaque};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::ops::Range;
-use wasmparser::{CompositeInnerType, CompositeType, SubType};
+use wasmparser::{
+    BlockType, CompositeInnerType, CompositeType, FuncType, GlobalType, MemoryType, RefType, SubType, TableType,
+    ValType, WasmFeatures as Features,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {

@@ -1,6 +1,7 @@
 //! Names as people read them.
 
-use crate::{Item, Module};
+use crate::ids::Item;
+use crate::module::Module;
 
 /// Demangles a Rust or C++ symbol, without Rust's hash. Anything else comes back as it is.
 pub fn demangle(symbol: &str) -> String {

@@ -1,6 +1,11 @@
 //! Instructions.
 
-use crate::*;
+use crate::ids::{
+    DataId, FuncId, GlobalId, HandlersId, JumpTableId, Label, Local, MemoryId, OpaqueId, SymbolId, TableId, TagId,
+    TypeId,
+};
+use crate::numeric::{BinOp, Ty, UnOp};
+use wasmparser::{HeapType, RefType, ValType};
 
 /// One instruction. Scopes nest as in the binary format, but name their [`Label`] at every marker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

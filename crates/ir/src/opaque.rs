@@ -1,9 +1,10 @@
 //! Instructions that pass through: SIMD, atomics, table and GC operations.
 
+use crate::effects::Effects;
+use crate::ids::{Item, SymbolId};
 use crate::indices::{valid, visiting};
-use crate::*;
 use wasm_encoder::{Encode, reencode::Reencode};
-use wasmparser::{BinaryReader, Operator, OperatorsReader};
+use wasmparser::{BinaryReader, Operator, OperatorsReader, RefType, ValType, WasmFeatures as Features};
 
 /// An instruction without control flow, of which passes know only the operands and effects.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +20,18 @@ pub struct Opaque {
     pub uses: Box<[Item]>,
     /// The symbol that the linker derived a memory offset from.
     pub symbol: Option<SymbolId>,
+}
+
+/// What passes know of an [`Opaque`] besides its effects. Each but `Unknown` takes one reference and leaves one value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Meaning {
+    Unknown,
+    IsNull,
+    AsNonNull,
+    Test(RefType),
+    Cast(RefType),
+    /// Reads a field, an array's length or an `i31`, and traps only on null.
+    Get,
 }
 
 impl Opaque {

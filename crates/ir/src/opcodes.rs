@@ -1,6 +1,8 @@
 //! The one table between the scalar ops and the instructions of wasmparser and wasm-encoder.
 
-use crate::{Access, BinOp::*, MemArg, MemoryId, Op, Ty::*, UnOp::*};
+use crate::ids::MemoryId;
+use crate::numeric::{BinOp::*, Ty::*, UnOp::*};
+use crate::op::{Access, MemArg, Op};
 use wasm_encoder::Instruction;
 use wasmparser::{MemArgTarget, Operator};
 

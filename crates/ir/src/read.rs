@@ -1,13 +1,21 @@
 //! Validates a binary module and builds a [`Module`] from it.
 
+use crate::body::Body;
+use crate::const_expr::ConstExpr;
+use crate::ids::{DataId, ElemId, FuncId, GlobalId, Item, MemoryId, TableId, TagId, TypeId};
+use crate::link;
+use crate::module::{
+    Counts, Custom, Data, Elem, Export, Func, Global, Import, Memory, Module, Source, Table, Tag, Type,
+};
+use crate::numeric::Ty;
+use crate::op::Op;
 use crate::read_body::{BodyReader, Converted};
-use crate::*;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use wasmparser::{
     CompositeInnerType, DataKind, ElementItems, ElementKind, Encoding, ExternalKind, FuncToValidate, FuncValidator,
-    FunctionBody, KnownCustom, Name, NameSectionReader, Operator, Parser, Payload, TableInit, TypeRef, ValidPayload,
-    Validator, ValidatorResources, types::Types,
+    FunctionBody, KnownCustom, Name, NameSectionReader, Operator, Parser, Payload, RefType, TableInit, TypeRef,
+    ValidPayload, Validator, ValidatorResources, WasmFeatures as Features, types::Types,
 };
 
 /// The proposals that are read: WebAssembly 3.0, and the others that engines ship.
@@ -37,7 +45,7 @@ pub struct ReadOptions {
 type Result<T> = wasmparser::Result<T>;
 type Unchecked<'a> = (FuncToValidate<ValidatorResources>, FunctionBody<'a>);
 
-pub fn read(bytes: &[u8], mut options: ReadOptions) -> std::result::Result<Module, ReadError> {
+pub fn read(bytes: &[u8], options: ReadOptions) -> std::result::Result<Module, ReadError> {
     let mut module = Module::default();
     let mut sections = link::Sections::default();
     let mut is_leading = true;
@@ -52,8 +60,7 @@ pub fn read(bytes: &[u8], mut options: ReadOptions) -> std::result::Result<Modul
     if link::is_object_file(&module) {
         return Err(ReadError::ObjectFile);
     }
-    let keeps_origins = options.origins;
-    options.origins |= module.custom("linking").is_some();
+    let records_origins = options.origins || module.custom("linking").is_some();
 
     // Equal types become one, so that comparing ids compares signatures.
     let mut first = FxHashMap::default();
@@ -62,14 +69,14 @@ pub fn read(bytes: &[u8], mut options: ReadOptions) -> std::result::Result<Modul
     module.funcs.iter_mut().for_each(|(_, func)| func.ty = canonical[func.ty]);
     module.tags.iter_mut().for_each(|(_, tag)| tag.ty = canonical[tag.ty]);
 
-    let reader = BodyReader { module: &module, canonical: &canonical, options };
+    let reader = BodyReader { module: &module, canonical: &canonical, records_origins };
     let converted = validate_funcs(funcs, |validator, source| reader.read(validator, source))?;
     module.as_read = Counts { defined_funcs: converted.len(), data_segments: module.datas.ids().len() };
     module.bodies.resize_with(module.funcs.id_limit() - converted.len(), Body::default);
     converted.into_iter().for_each(|converted| module.add_body(converted));
     module.ignored_relocations = link::attach(&mut module, bytes, &sections).err();
     module.remove_block_params();
-    if !keeps_origins {
+    if !options.origins {
         module.bodies.iter_mut().for_each(|body| body.code.forget_origins());
     }
     Ok(module)

@@ -1,11 +1,17 @@
 //! Validates a function and converts it in the same sweep.
 
+use crate::body::{Body, Handler, Scope};
+use crate::code::Code;
+use crate::ids::{DataId, FuncId, GlobalId, HandlersId, Id, Label, Local, MemoryId, OpaqueId, TableId, TagId, TypeId};
+use crate::module::Module;
+use crate::numeric::Ty;
+use crate::op::Op;
+use crate::opaque::Opaque;
 use crate::opaque::proposal;
 use crate::opcodes::decode_scalar;
-use crate::*;
 use wasmparser::{
-    Catch, FuncValidator, FunctionBody, Operator, OperatorsReader, Result, ValidatorResources, VisitOperator,
-    VisitSimdOperator,
+    BlockType, Catch, FuncValidator, FunctionBody, Operator, OperatorsReader, Result, ValidatorResources,
+    VisitOperator, VisitSimdOperator, WasmFeatures as Features,
 };
 
 /// A body whose `Opaque` ops still index its own list, since the module's cannot grow in parallel.
@@ -19,7 +25,7 @@ pub(crate) struct BodyReader<'a> {
     pub module: &'a Module,
     /// For each type, the first that is equal to it.
     pub canonical: &'a [TypeId],
-    pub options: ReadOptions,
+    pub records_origins: bool,
 }
 
 struct Conversion<'a> {
@@ -130,7 +136,7 @@ impl Conversion<'_> {
         let op = self.convert(operator)?;
         self.dead_until = op.is_terminator().then_some(depth);
         if !matches!(op, Op::Nop | Op::End(Label::FUNCTION)) {
-            self.out.body.code.push_from(op, self.reader.options.origins.then_some(self.offset as u32));
+            self.out.body.code.push_from(op, self.reader.records_origins.then_some(self.offset as u32));
         }
         Ok(())
     }

@@ -1,19 +1,12 @@
 //! What the instructions on references do, and how their types relate.
 
-use crate::*;
-use wasmparser::{AbstractHeapType, CompositeInnerType, FieldType, Operator, PackedIndex, UnpackedIndex};
-
-/// What passes know of an [`Opaque`] besides its effects. Each but `Unknown` takes one reference and leaves one value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Meaning {
-    Unknown,
-    IsNull,
-    AsNonNull,
-    Test(RefType),
-    Cast(RefType),
-    /// Reads a field, an array's length or an `i31`, and traps only on null.
-    Get,
-}
+use crate::effects::Effects;
+use crate::ids::{OpaqueId, TableId, TypeId};
+use crate::module::Module;
+use crate::opaque::{Meaning, Opaque};
+use wasmparser::{
+    AbstractHeapType, CompositeInnerType, FieldType, HeapType, Operator, PackedIndex, RefType, UnpackedIndex, ValType,
+};
 
 impl Module {
     /// Gives an instruction on references its type, its meaning and its true effects. `may_be_null` is what the type of

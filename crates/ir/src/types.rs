@@ -1,6 +1,10 @@
 //! The types of the values that an op takes and leaves.
 
-use crate::*;
+use crate::body::Body;
+use crate::ids::{MemoryId, TypeId};
+use crate::module::Module;
+use crate::op::Op;
+use wasmparser::{BlockType, RefType, ValType};
 
 impl Module {
     /// The type of the one value that `op` leaves. There is none if it leaves several, or if its operands decide, as

@@ -3,7 +3,9 @@
 //! A validator wants such a local set in a scope around each read. Passes only keep it set on every path to the read.
 //! Where they break the stricter rule, the writer makes the local nullable, and casts each value that it reads.
 
-use crate::*;
+use crate::body::Body;
+use crate::op::Op;
+use wasmparser::ValType;
 
 /// For each local, whether a validator would take it for unset at one of its reads. Empty if there is none.
 pub(crate) fn seemingly_unset(body: &Body, params: usize) -> Vec<bool> {

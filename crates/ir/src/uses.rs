@@ -1,8 +1,14 @@
 //! Which items each op and each item refers to.
 
+use crate::body::Body;
+use crate::const_expr::ConstExpr;
+use crate::ids::{FuncId, Item, TypeId};
 use crate::indices::{valid, visiting};
-use crate::*;
+use crate::kinds::Kinds;
+use crate::module::Module;
+use crate::op::Op;
 use wasm_encoder::reencode::Reencode;
+use wasmparser::{BlockType, ValType};
 
 impl ConstExpr {
     pub fn for_each_use(&self, visit: &mut impl FnMut(Item)) {

@@ -1,6 +1,11 @@
 //! Checks a module between passes: the rules of the IR, which no validator sees, and then those of WebAssembly.
 
-use crate::*;
+use crate::body::Body;
+use crate::ids::{FuncId, Id, Item, ItemMap, Label};
+use crate::module::Module;
+use crate::op::Op;
+use crate::read::validate;
+use crate::write::{WriteOptions, write};
 
 /// A rule that a module breaks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

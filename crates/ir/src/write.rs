@@ -1,11 +1,14 @@
 //! Encodes a [`Module`], with the shortest form of everything.
 
+use crate::const_expr::ConstExpr;
+use crate::ids::{FuncId, Item, ItemMap, TagId};
 use crate::indices::{MapIndices, valid};
+use crate::module::{Custom, Export, Import, Module};
 use crate::write_body::{EncodedBody, write_body};
 use crate::write_names::name_section;
-use crate::*;
 use std::ops::Range;
 use wasm_encoder::{self as enc, Encode, reencode::Reencode};
+use wasmparser::HeapType;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WriteOptions {

@@ -1,10 +1,15 @@
 //! Encodes one function.
 
+use crate::body::{Body, Handler};
+use crate::ids::{FuncId, Id, Item, ItemMap, Label, Local};
 use crate::indices::{MapIndices, valid};
+use crate::module::Module;
+use crate::numeric::Ty;
+use crate::op::Op;
 use crate::opcodes::encode_scalar;
 use crate::unset_locals::seemingly_unset;
-use crate::*;
 use wasm_encoder::{Catch, Encode, Ieee32, Ieee64, Instruction, reencode::Reencode};
+use wasmparser::{RefType, ValType};
 
 #[derive(Default)]
 pub(crate) struct EncodedBody {

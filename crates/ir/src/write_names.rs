@@ -1,6 +1,7 @@
 //! Encodes the name section.
 
-use crate::*;
+use crate::ids::{Item, ItemMap};
+use crate::module::Module;
 use wasm_encoder::{NameMap, NameSection};
 
 pub(crate) fn name_section(module: &Module, indices: &ItemMap<u32>) -> NameSection {

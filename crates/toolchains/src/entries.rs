@@ -16,7 +16,6 @@ pub const WIZER: [&str; 2] = ["wizer.initialize", "wizer-initialize"];
 /// Generated JavaScript calls these without looking whether they exist.
 pub const CALLED_BY_GLUE: [&str; 2] = [CONSTRUCTORS, BINDGEN_START];
 
-pub const STACK_POINTER: &str = "__stack_pointer";
 pub const HEAP_BASE: &str = "__heap_base";
 
 pub fn exported_func(module: &Module, name: &str) -> Option<FuncId> {

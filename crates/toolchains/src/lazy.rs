@@ -2,9 +2,6 @@
 
 use ir::demangle;
 
-/// The function that registers the destructor of a C++ static.
-pub const AT_EXIT: &str = "__cxa_atexit";
-
 /// Whether this object holds the keys of Rust's `HashMap`, which the language leaves unspecified. They come from
 /// addresses on `wasm32-unknown-unknown`, and from an import wherever there is anything secret to them.
 pub fn is_hash_seed(symbol: &str) -> bool {

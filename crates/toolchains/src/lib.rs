@@ -9,4 +9,5 @@ pub mod emscripten;
 pub mod entries;
 pub mod lazy;
 pub mod libc;
+pub mod llvm;
 pub mod rust;

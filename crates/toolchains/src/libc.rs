@@ -1,5 +1,6 @@
 //! musl, on which wasi-libc and Emscripten's libc are built.
 
+use ir::link::Link;
 use ir::{FuncId, Module, Op};
 
 /// If `func` is musl's `printf_core`, the function to which it passes the address of its place in the format.
@@ -15,6 +16,11 @@ pub fn reader_of_format(module: &Module, func: FuncId) -> Option<FuncId> {
     let callee = |name: &str| code.iter().filter_map(|op| op.callee()).find(|&callee| is_named(callee, name));
     let names_states = |&op: &Op| module.symbol_of(op).is_some_and(|symbol| link.symbols[symbol].name == "states");
     callee("getint").filter(|_| callee("pop_arg").is_some() && code.iter().any(names_states))
+}
+
+/// musl's list of destructors grows by way of this.
+pub fn is_calloc(link: &Link, func: FuncId) -> bool {
+    link.function("calloc") == Some(func)
 }
 
 /// Whether `func` is libc's own `free`. A program may wrap that under the public name, but not under these.

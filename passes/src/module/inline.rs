@@ -3,6 +3,7 @@
 use crate::function::prune::prune;
 use crate::settings::{Level, Settings};
 use analysis::body::expression::written_local;
+use analysis::body::heat::hot_callees;
 use analysis::calls::Calls;
 use analysis::cost;
 use ir::{Body, FuncId, Id, Label, Local, Module, Op, Scope, Ty, ValType};
@@ -14,6 +15,7 @@ const MOST_LOCALS: usize = 2000;
 const MOST_LOCALS_IN_RECURSION: usize = 48;
 const TINY: usize = 24;
 /// Engines compile a function at its first call, so inlining one that may never run delays start-up.
+/// A call in a loop is worth that.
 const MOST_OPS_FOR_SPEED: usize = 100;
 /// Code is copied once for each level of calls that is inlined, so the levels are limited.
 const MOST_LEVELS: u8 = 8;
@@ -23,6 +25,8 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     // For each function to inline, the block that stands for its frame.
     let mut frames: Vec<Option<Scope>> = vec![None; module.bodies.len()];
     let mut levels = vec![0; frames.len()];
+    let is_hot = if settings.level == Level::Speed { hot_callees(module) } else { Vec::new() };
+    let may_be_long = |func: FuncId| settings.level == Level::Size || is_hot[func];
     let mut changed = false;
     for (func, is_recursive) in calls.bottom_up(module) {
         let inlined = calls.callees[func].iter().filter(|&&callee| frames[callee].is_some());
@@ -35,7 +39,7 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
         if !is_recursive
             && levels[func] < MOST_LEVELS
             && !calls.makes_tail_calls[func]
-            && pays(module, func, &calls, settings)
+            && pays(module, func, &calls, may_be_long(func), settings)
         {
             let results = module.signature_of(func).results().to_vec();
             frames[func] = Some(module.scope_yielding(&results));
@@ -45,7 +49,7 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     changed
 }
 
-fn pays(module: &Module, func: FuncId, calls: &Calls, settings: &Settings) -> bool {
+fn pays(module: &Module, func: FuncId, calls: &Calls, may_be_long: bool, settings: &Settings) -> bool {
     let (body, count) = (&module.bodies[func], calls.counts[func] as usize);
     let params = module.signature_of(func).params().len();
     // No op of ours leaves the zero that resets a vector.
@@ -65,8 +69,7 @@ fn pays(module: &Module, func: FuncId, calls: &Calls, settings: &Settings) -> bo
     }
     let is_tiny = body.code.len() <= TINY;
     if !is_tiny {
-        let is_quick_to_compile = settings.level == Level::Size || body.code.len() <= MOST_OPS_FOR_SPEED;
-        return is_only_call && is_quick_to_compile;
+        return is_only_call && (may_be_long || body.code.len() <= MOST_OPS_FOR_SPEED);
     }
     // A parameter that is read once will take its argument's place. Any other needs a local.
     let passing = |param: Local| {

@@ -12,7 +12,6 @@ use std::ops::Range;
 /// Some platforms refuse a few more. A module that has more keeps its number.
 pub const MOST_SEGMENTS: usize = 1000;
 const ZEROS_WORTH_A_NOTE: usize = 64;
-const SHORTEST_HEADER: usize = 5;
 
 pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     let mut changed = false;
@@ -74,7 +73,7 @@ fn copy(image: &Image, extent: Range<u64>) -> Run {
 /// The ranges to write, which hold every byte that is not zero and each of `whole` in one piece.
 fn extents(image: &Image, mut whole: Vec<Range<u64>>, limit: usize, model: Model) -> Vec<Range<u64>> {
     for run in &image.runs {
-        let nonzero = ir::nonzero_runs(&run.bytes, SHORTEST_HEADER);
+        let nonzero = ir::nonzero_runs(&run.bytes, cost::SHORT_SEGMENT);
         whole.extend(nonzero.map(|within| run.address + within.start as u64..run.address + within.end as u64));
     }
     whole.sort_by_key(|extent| extent.start);

@@ -9,11 +9,10 @@
 //! if the segment has been dropped, and does so before it writes anything.
 
 use crate::settings::Settings;
+use analysis::cost;
 use ir::{Body, DataId, Edits, Features, FuncId, Id, Item, ItemMap, MemoryId, Module, Op};
 use std::ops::Range;
 
-/// A gap takes about 24 bytes of code, which compress far worse than zeros.
-const CODE_FOR_A_GAP: usize = 24;
 const MOST_PIECES: usize = 1000;
 
 /// A `memory.init` that can be split.
@@ -35,7 +34,8 @@ pub(crate) fn run(module: &mut Module, settings: &Settings) -> bool {
     for (func, copies) in copies.into_iter().enumerate() {
         let (mut edits, copies): (_, Vec<Copy>) = (Edits::default(), copies);
         for copy in copies.iter().filter(|copy| readers[Item::Data(copy.data)] == 1) {
-            split(module, copy, settings.model.irregular(CODE_FOR_A_GAP), &mut edits);
+            // A gap takes a fill and another copy, which compress far worse than zeros.
+            split(module, copy, settings.model.irregular(2 * cost::BULK_WRITE), &mut edits);
         }
         changed |= module.bodies[FuncId::new(func)].edit(|body| edits.apply(&mut body.code));
     }

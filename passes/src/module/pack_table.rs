@@ -3,13 +3,13 @@
 //! `dce` removes the filling again, so this runs after it.
 
 use crate::settings::Settings;
+use analysis::cost;
 use analysis::tables::plain_tables;
 use ir::{Body, ConstExpr, ElemId, Func, FuncType, HeapType, Item, ItemMap, Module, Op, RefType};
 
-/// The flags, offset and length of a segment.
-const HEADER_BYTES: u64 = 5;
-/// The declaration and body of the function that traps, and perhaps its type.
-const FILLER_BYTES: u64 = 8;
+const HEADER_BYTES: u64 = cost::SHORT_SEGMENT as u64;
+/// The function that traps, and as much again for its one op and perhaps its type.
+const FILLER_BYTES: u64 = 2 * cost::FUNCTION as u64;
 
 /// The empty slots between two neighbouring segments.
 struct Gap {

@@ -35,6 +35,17 @@ pub fn heat_of_ops(module: &Module) -> Vec<Vec<Heat>> {
     heat
 }
 
+/// Marks the functions that hot code calls by name.
+pub fn hot_callees(module: &Module) -> Vec<bool> {
+    let callees = module.map_bodies(|_, body| {
+        let hot = body.code.iter().zip(within(body)).filter(|&(_, heat)| heat == Heat::Hot);
+        hot.filter_map(|(op, _)| op.callee()).collect::<Vec<_>>()
+    });
+    let mut is_hot = vec![false; callees.len()];
+    callees.into_iter().flatten().for_each(|callee| is_hot[callee] = true);
+    is_hot
+}
+
 fn within(body: &Body) -> Vec<Heat> {
     let calls = body.code.iter().filter(|op| op.is_call()).count();
     let outside_loops = if body.code.len() > CALL_SPACING * (calls + 1) { Heat::Hot } else { Heat::Ordinary };

@@ -9,6 +9,8 @@ const MOST_USERS: usize = 16;
 /// How much a function's claim fades with each that is placed.
 const DECAY: f32 = 0.85;
 const MOST_CANDIDATES: usize = 64;
+/// The phrases are sorted in this many parts at once.
+const PARTS: u64 = 4;
 
 /// A phrase, which is a run of three ops whichever locals they use, above the place of a function that has it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,16 +40,27 @@ fn mentions_in(body: &Body, func: usize) -> Vec<Mention> {
     mentions
 }
 
+/// One share of the phrases, with all their mentions.
+fn sorted_part(by_func: &[Vec<Mention>], part: u64) -> Vec<Mention> {
+    let mut mentions = Vec::new();
+    for all in by_func {
+        let start_of = |part: u64| all.partition_point(|mention| (u64::from(mention.phrase()) * PARTS) >> 32 < part);
+        mentions.extend(&all[start_of(part)..start_of(part + 1)]);
+    }
+    mentions.sort_unstable();
+    mentions
+}
+
 /// Reorders `funcs`. Where nothing is shared, their order stays.
 pub fn order_by_kinship(module: &Module, funcs: &mut [FuncId]) {
     let by_func: Vec<_> =
         funcs.par_iter().enumerate().map(|(at, &func)| mentions_in(&module.bodies[func], at)).collect();
     // A long function shares more by chance.
     let weights: Vec<_> = by_func.iter().map(|phrases| ((phrases.len() + 10) as f32).sqrt().recip()).collect();
-    let mut mentions = by_func.concat();
-    mentions.sort_unstable();
+    let parts: Vec<_> = (0..PARTS).into_par_iter().map(|part| sorted_part(&by_func, part)).collect();
     let mut shared: Vec<Vec<&[Mention]>> = by_func.iter().map(|all| Vec::with_capacity(all.len() / 2)).collect();
-    for users in mentions.chunk_by(|a, b| a.phrase() == b.phrase()).filter(|it| (2..=MOST_USERS).contains(&it.len())) {
+    let by_phrase = parts.iter().flat_map(|part| part.chunk_by(|a, b| a.phrase() == b.phrase()));
+    for users in by_phrase.filter(|it| (2..=MOST_USERS).contains(&it.len())) {
         users.iter().for_each(|user| shared[user.func()].push(users));
     }
 

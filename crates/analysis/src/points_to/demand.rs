@@ -5,7 +5,7 @@
 //! of a panic dead when nothing prints it.
 
 use super::atoms::{ObjectId, Span};
-use super::facts::{Fact, Facts};
+use super::facts::{Fact, Facts, WITH_OPERANDS};
 use super::graph::{Graph, Site};
 use super::memory::{Target, WORD, words_of};
 use super::objects::Kind;
@@ -89,7 +89,7 @@ impl<'s, 'a> Demand<'s, 'a> {
 
     pub fn add_unneeded(&self, func: FuncId, mut facts: Facts) -> Vec<(usize, Fact)> {
         let (graph, marks) = (self.solver.graph(func), &self.marks[func]);
-        for (at, &op) in self.solver.module.bodies[func].code.iter().enumerate() {
+        for (at, op) in Kinds::NAMING.find(&self.solver.module.bodies[func].code) {
             let is_unneeded = match op {
                 Op::Load(..) | Op::Address(..) => {
                     !marks.ops[at] && graph.result(at).is_none_or(|node| !marks.nodes[node as usize])
@@ -136,7 +136,7 @@ impl<'s, 'a> Demand<'s, 'a> {
         if !results.is_empty() && self.solver.runs[func].as_ref().is_some_and(|run| run.is_exposed) {
             self.need_results(func);
         }
-        for (at, &op) in code.iter().enumerate() {
+        for (at, op) in WITH_OPERANDS.find(code) {
             let site = Site::new(func, at);
             match facts.get(&at) {
                 _ if !self.solver.is_reached(site) => {}

@@ -23,13 +23,16 @@ pub enum Fact {
     Unneeded,
 }
 
+/// The other ops only pass values along.
+pub(super) const WITH_OPERANDS: Kinds = Kinds::LOCAL.union(Kinds::CONSTANT).union(Kinds::END).complement();
+
 /// By position.
 pub(super) type Facts = std::collections::BTreeMap<usize, Fact>;
 
 /// There are none for a function that never runs.
 pub(super) fn find(solver: &mut Solver, func: FuncId) -> Option<Facts> {
     solver.runs[func].as_ref()?;
-    let sites = (0..solver.module.bodies[func].code.len()).map(|at| Site::new(func, at));
+    let sites = WITH_OPERANDS.find(&solver.module.bodies[func].code).map(|(at, _)| Site::new(func, at));
     Some(sites.filter_map(|site| Some((site.at(), fact(solver, site)?))).collect())
 }
 

@@ -229,12 +229,9 @@ impl<'a> Solver<'a> {
     }
 
     fn operands(&self, site: Site) -> Option<SmallVec<[Halves; 3]>> {
-        if !self.has_operands(site) {
-            return None;
-        }
         let mut operands = SmallVec::new();
         for &value in self.graph(site.func).flow.operands(site.at()) {
-            operands.push(self.value(site.func, value));
+            operands.push(Some(self.value(site.func, value)).filter(|value| !value.low.is_empty())?);
         }
         Some(operands)
     }

@@ -2,8 +2,10 @@
 //!
 //! Every thread instantiates the module on one shared memory, so the linker has the start function copy them in, once.
 
-use super::Link;
-use crate::*;
+use super::facts::Link;
+use crate::ids::DataId;
+use crate::module::{Data, Module};
+use crate::op::Op;
 
 /// Each segment that the start function alone writes to an imported shared memory, whole, with its address.
 pub fn copied_segments(module: &Module) -> Vec<(DataId, u64)> {

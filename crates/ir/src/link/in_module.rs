@@ -2,7 +2,10 @@
 
 use super::facts::{Link, Pin};
 use super::ranges::Ranges;
-use crate::*;
+use crate::ids::{Item, SymbolId};
+use crate::module::{Export, Module};
+use crate::op::Op;
+use crate::opaque::Opaque;
 
 impl Link {
     /// Pins what the exported globals point at.

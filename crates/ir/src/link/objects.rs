@@ -1,6 +1,8 @@
 //! Divides one data segment into objects.
 
-use super::{Pin, Ranges, conventions};
+use super::conventions;
+use super::facts::Pin;
+use super::ranges::Ranges;
 use std::ops::Range;
 
 /// A data symbol.

@@ -4,7 +4,7 @@ use super::conventions;
 use super::facts::*;
 use super::relocate::{self, Relocation};
 use super::symbols::{Grain, SymbolTable};
-use crate::*;
+use crate::module::{Custom, Module};
 use std::ops::Range;
 use wasmparser::{BinaryReader, Payload, RelocSectionReader};
 

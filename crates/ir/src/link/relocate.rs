@@ -2,7 +2,12 @@
 
 use super::facts::*;
 use super::symbols::{Entry, SymbolTable};
-use crate::*;
+use crate::const_expr::ConstExpr;
+use crate::ids::{FuncId, Item, OpaqueId, SymbolId};
+use crate::module::{Global, Module};
+use crate::numeric::Ty;
+use crate::op::Op;
+use crate::opaque::Opaque;
 use std::ops::Range;
 use wasmparser::{BinaryReader, RelocationEntry, RelocationType as Kind};
 

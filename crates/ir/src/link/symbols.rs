@@ -4,7 +4,9 @@ use super::conventions::{self, Marker};
 use super::copied::copied_segments;
 use super::facts::*;
 use super::objects::{self, Group, Member};
-use crate::*;
+use crate::const_expr::ConstExpr;
+use crate::ids::{DataId, FuncId, GlobalId, Id, SymbolId};
+use crate::module::{Data, Module};
 use rustc_hash::FxHashMap;
 use wasmparser::{BinaryReader, Linking, LinkingSectionReader, SymbolFlags, SymbolInfo};
 

@@ -2,6 +2,7 @@
 
 use crate::state::value::Value;
 use crate::state::{Image, State};
+use analysis::cost;
 use ir::link::Link;
 use ir::*;
 use std::ops::Range;
@@ -47,7 +48,8 @@ impl Patch {
         code += self.globals.iter().map(|(_, value)| 2 + value.size()).sum::<usize>();
         let mut data = 0;
         for (_, _, bytes) in &self.runs {
-            let (as_code, as_data) = if is_bulk(module, bytes) { (14, bytes.len()) } else { (5 + 2 * bytes.len(), 0) };
+            let (as_code, as_data) =
+                if is_bulk(module, bytes) { (cost::BULK_WRITE, bytes.len()) } else { (5 + 2 * bytes.len(), 0) };
             (code, data) = (code + as_code, data + as_data);
         }
         (code, data)

@@ -18,6 +18,7 @@ mod survey;
 
 use crate::options::Options;
 use crate::report::{LazyStatic, Report};
+use crate::run::instance::{DEFAULT_FUEL, SIZE_FUEL};
 use crate::state::State;
 use crate::state::provenance::followed;
 use crate::trial::Trial;
@@ -33,10 +34,6 @@ use session::{Outcome, Session};
 use std::collections::BTreeMap;
 use survey::{Static, idle_registrar, unspecified_state};
 use toolchains::allocator::Allocator;
-
-/// For all statics together. Little that makes a module smaller takes longer.
-const SIZE_FUEL: u64 = 400_000_000;
-const SPEED_FUEL: u64 = 1_000_000_000;
 
 /// What the steps share.
 struct Context<'a, 'm> {
@@ -132,7 +129,7 @@ impl Context<'_, '_> {
 
     fn force(&self, trial: &mut Trial, initial: &State, outcomes: Vec<Outcome>) -> Forced {
         trial.restore(initial);
-        let fuel = self.options.fuel.unwrap_or(if self.options.start_up_first { SPEED_FUEL } else { SIZE_FUEL });
+        let fuel = self.options.fuel.unwrap_or(if self.options.start_up_first { DEFAULT_FUEL } else { SIZE_FUEL });
         let judge = Judge::new(self.module, self.bench, self.allocator, self.unspecified, initial);
         let forcer = Forcer { trial, bench: self.bench, fuel };
         let mut session = Session { statics: self.statics, forcer, judge, outcomes };

@@ -5,7 +5,8 @@ use crate::options::Options;
 use crate::report::Stop;
 use analysis::lazy::EarlyUse;
 use ir::{FuncId, Item, Module, SymbolId};
-use toolchains::lazy::{AT_EXIT, source_name};
+use toolchains::entries::REGISTER_DESTRUCTOR;
+use toolchains::lazy::source_name;
 
 #[derive(Clone)]
 pub(super) enum Reason {
@@ -76,7 +77,7 @@ impl Reason {
                     ..stop
                 };
             }
-            Reason::Writes(_, EarlyUse::In(user)) if func(user) == AT_EXIT => (
+            Reason::Writes(_, EarlyUse::In(user)) if func(user) == REGISTER_DESTRUCTOR => (
                 "has a destructor, which runs at exit only if it was forced".into(),
                 "mark it [[clang::no_destroy]], or compile with -fno-c++-static-destructors",
             ),

@@ -9,7 +9,9 @@ use ir::*;
 use std::cell::RefCell;
 use std::ops::Range;
 use toolchains::allocator::Allocator;
-use toolchains::lazy::{AT_EXIT, is_hash_seed, is_never_reset, is_rust, source_name};
+use toolchains::entries::REGISTER_DESTRUCTOR;
+use toolchains::lazy::{is_hash_seed, is_never_reset, is_rust, source_name};
+use toolchains::libc::is_calloc;
 
 pub(super) struct Static<'a> {
     pub candidate: Candidate,
@@ -34,10 +36,10 @@ pub(super) fn unspecified_state(link: &Link, allocator: Option<&Allocator>) -> V
 
 /// The function that registers destructors, if nothing ever reads its list, as in a module that never exits.
 pub(super) fn idle_registrar(module: &Module, link: &Link, mentions: &Mentions) -> Option<FuncId> {
-    let func = link.function(AT_EXIT).filter(|&func| module.is_defined(func))?;
+    let func = link.function(REGISTER_DESTRUCTOR).filter(|&func| module.is_defined(func))?;
     let is_idle = |&op: &Op| match module.symbol_of(op) {
         Some(list) => mentions.in_code(list) == [func] && link.symbols[list].pin.is_none(),
-        None if op.is_call() => op.callee().is_some_and(|callee| link.function("calloc") == Some(callee)),
+        None if op.is_call() => op.callee().is_some_and(|callee| is_calloc(link, callee)),
         None => !matches!(op, Op::GlobalSet(_)),
     };
     let returns_status = module.signature_of(func).results() == [ValType::I32];

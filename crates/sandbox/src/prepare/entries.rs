@@ -1,9 +1,10 @@
 //! Which functions are start-up code, and in what order they run.
 
-use super::glue;
 use crate::error::Error;
 use crate::options::Options;
 use ir::*;
+use std::path::Path;
+use toolchains::emscripten;
 use toolchains::entries::{CALLED_BY_GLUE, COMMAND, CONSTRUCTORS, REACTOR, WELL_KNOWN, WIZER, exported_func, is_wasi};
 
 #[derive(Clone, Debug)]
@@ -51,7 +52,7 @@ impl Entry {
 }
 
 pub(crate) fn find(module: &Module, options: &Options) -> Result<Vec<Entry>, Error> {
-    let minified = options.glue.as_deref().map(|path| glue::constructor_export(path, module)).transpose()?;
+    let minified = options.glue.as_deref().map(|path| constructor_export(path, module)).transpose()?;
     let inits: Vec<&str> = minified.iter().chain(&options.init).map(String::as_str).collect();
     let snapshots: Vec<&str> = options.snapshot.iter().map(String::as_str).collect();
     for (flag, names) in [("--init", &inits), ("--snapshot", &snapshots)] {
@@ -116,4 +117,10 @@ fn is_plain_command(module: &Module) -> bool {
 /// Whether the host has no turn before the entry at `position`: it or a later one is a start function or a snapshot.
 pub(crate) fn precedes_host(entries: &[Entry], position: usize) -> bool {
     entries[position..].iter().any(|entry| entry.is_snapshot() || entry.is_start_function())
+}
+
+fn constructor_export(glue: &Path, module: &Module) -> Result<String, Error> {
+    let error = |cause: String| Error::File { flag: "--glue", path: glue.into(), cause };
+    let text = std::fs::read(glue).map_err(|cause| error(cause.to_string()))?;
+    emscripten::constructor_export(&String::from_utf8_lossy(&text), module).map_err(error)
 }

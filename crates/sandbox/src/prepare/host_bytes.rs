@@ -4,13 +4,13 @@
 //! is outside its layout. The host is taken to leave the rest alone until the entry has run.
 
 use super::entries::{Entry, precedes_host};
-use super::host_globals::stack_pointer;
 use ir::link::{Link, Ranges};
 use ir::*;
 use rangemap::RangeMap;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 use toolchains::entries::{HEAP_BASE, size_of_exported};
+use toolchains::llvm::stack_pointer;
 
 /// Linkers leave this much free at the start of memory, and begin the data at a multiple of it.
 const GLOBAL_BASE: u64 = 1024;

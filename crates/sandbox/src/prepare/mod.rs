@@ -2,7 +2,6 @@
 
 pub(crate) mod barriers;
 pub(crate) mod entries;
-mod glue;
 pub(crate) mod grants;
 pub(crate) mod host_bytes;
 mod host_globals;

@@ -17,6 +17,8 @@ use wasmi::{Caller, Engine, Extern, F32, F64, Func, Nullable, Ref, Store, V128, 
 pub(super) const REQUEST_FUEL: u64 = 200;
 pub(super) const BYTES_PER_FUEL: u32 = 8;
 pub(crate) const DEFAULT_FUEL: u64 = 1_000_000_000;
+/// Little that makes a module smaller takes longer.
+pub(crate) const SIZE_FUEL: u64 = 400_000_000;
 
 /// The memory that a run first gets beyond what it is known to use.
 pub(crate) const FIRST_HEADROOM: u64 = 128 << 10;

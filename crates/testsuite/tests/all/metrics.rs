@@ -2,7 +2,7 @@
 
 use analysis::cost::Model;
 use wasm_preexec::size::{self, Metric};
-use wasm_preexec::{Options, optimize};
+use wasm_preexec::{Level, Options, optimize};
 
 const REAL_MODULE: &[u8] = include_bytes!("../../../../examples/units/units.wasm");
 
@@ -66,4 +66,20 @@ fn the_output_has_at_most_a_thousand_segments_unless_the_input_had_more() {
         assert_eq!(counts(&optimized(many.as_bytes(), metric)).data_segments, 1500, "{metric:?}");
     }
     assert_eq!(counts(&optimized(one.as_bytes(), Metric::Raw)).data_segments, 1000);
+}
+
+#[test]
+fn for_speed_a_long_function_is_inlined_only_into_a_loop() {
+    let is_inlined = |call: &str| {
+        let work = "(call $log (local.get 0))".repeat(100);
+        let input = wat::parse_str(format!(
+            r#"(module (import "env" "log" (func $log (param i32)))
+              (func $long (param i32) {work})
+              (func (export "f") (param i32) {call} (call $log (i32.const 0))))"#
+        ));
+        let options = Options { level: Level::Speed, debug_info: true, ..Options::default() };
+        !testsuite::text(&optimize(&input.unwrap(), &options).unwrap().bytes).contains("$long")
+    };
+    assert!(is_inlined("(loop (call $long (local.get 0)) (br_if 0 (local.get 0)))"));
+    assert!(!is_inlined("(call $long (local.get 0))"));
 }

@@ -3,10 +3,8 @@
 use super::Machine;
 use crate::cause::Cause;
 use crate::prepare::entries::Entry;
-use crate::run::instance::DEFAULT_FUEL;
+use crate::run::instance::{DEFAULT_FUEL, SIZE_FUEL};
 
-/// Little that makes a module smaller takes longer.
-const SIZE_FUEL: u64 = 400_000_000;
 /// What a command computes for this long is its main work, and no part of its start-up.
 const COMMAND_FUEL: u64 = 50_000_000;
 /// wasmi relies on the compiler to turn its dispatch into jumps. Where that fails, as with some build profiles, its

@@ -1,14 +1,11 @@
 //! Finds the constructor export in Emscripten's JavaScript, where minification has left it a letter for a name.
 
-use crate::error::Error;
+use crate::entries::exported_func;
 use ir::Module;
-use std::path::Path;
-use toolchains::entries::exported_func;
 
-pub(crate) fn constructor_export(path: &Path, module: &Module) -> Result<String, Error> {
-    let error = |cause: String| Error::File { flag: "--glue", path: path.into(), cause };
-    let text = std::fs::read(path).map_err(|cause| error(cause.to_string()))?;
-    let mut text = String::from_utf8_lossy(&text).replace('\'', "\"");
+/// The error says why `glue` names no one export.
+pub fn constructor_export(glue: &str, module: &Module) -> Result<String, String> {
+    let mut text = glue.replace('\'', "\"");
     text.retain(|c| !c.is_whitespace());
 
     let is_procedure = |name: &&str| {
@@ -28,8 +25,8 @@ pub(crate) fn constructor_export(path: &Path, module: &Module) -> Result<String,
     called.dedup();
     match called[..] {
         [name] => Ok(name.into()),
-        [] => Err(error("it calls no constructor export of this module; is it the glue from the same link?".into())),
-        _ => Err(error(format!("the constructor export is one of {}; name it with --init", called.join(", ")))),
+        [] => Err("it calls no constructor export of this module; is it the glue from the same link?".into()),
+        _ => Err(format!("the constructor export is one of {}; name it with --init", called.join(", "))),
     }
 }
 
