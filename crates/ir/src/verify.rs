@@ -130,6 +130,7 @@ impl<'a> Nesting<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Func, FuncType, Local, Scope};
 
     fn broken_rule(code: &[Op]) -> Option<String> {
         let (mut module, signature) = (Module::default(), FuncType::new([], []));

@@ -33,6 +33,24 @@ pub fn may_hold_facet_number(module: &Module, link: &Link, func: FuncId) -> bool
     link.functions.iter().any(is_locales) || symbols.any(|symbol| is_facet_id(&link.symbols[symbol]))
 }
 
+/// If `func` is the part of `num_put` that prints an integer or a pointer, every format that it may build for `printf`.
+///
+/// The C++ standard lays these down, in `[facet.num.put.virtuals]`.
+pub fn formats_built_by(link: &Link, func: FuncId) -> Option<Vec<String>> {
+    let (name, _) = link.functions.iter().find(|&&(_, id)| id == func)?;
+    let (_, class) = name.strip_prefix("_ZNKSt3__")?.split_once("7num_putI")?;
+    let (_, method) = class.strip_prefix(['c', 'w'])?.strip_prefix("NS_19ostreambuf_iteratorI")?.split_once("EEEEE")?;
+    let is_do_put = method.starts_with("6do_putE");
+    if is_do_put && method.ends_with("PKv") {
+        return Some(vec!["%p".into()]);
+    }
+    let is_of_integer =
+        method.starts_with("17__do_put_integral") || is_do_put && method.ends_with(['l', 'm', 'x', 'y']);
+    let starts =
+        ["", "+", "#", "+#"].into_iter().flat_map(|flags| ["l", "ll"].map(|length| format!("%{flags}{length}")));
+    is_of_integer.then(|| starts.flat_map(|start| "duoxX".chars().map(move |end| format!("{start}{end}"))).collect())
+}
+
 /// The address of each entry in the table of the classic locale, once start-up has built it, with the facet's `id`.
 ///
 /// The table is private to libc++, which hands a facet out only to code that names its `id`. Otherwise it only counts

@@ -5,7 +5,7 @@
 
 use super::narrow;
 use crate::settings::Settings;
-use analysis::partial::{Arguments, Machine, Observed, explore};
+use analysis::partial::{Argument, Arguments, Machine, Observed, explore};
 use analysis::read_only::ReadOnly;
 use ir::*;
 
@@ -33,12 +33,16 @@ fn narrowed_bodies(module: &Module) -> Vec<(FuncId, Body)> {
 
     let steps = STEPS + STEPS_PER_OP * module.defined_funcs().map(len).sum::<usize>();
     let (mut machine, mut arguments) = (Machine::new(module, Some(&read_only), steps), Arguments::new(module));
+    let is_text = |argument: &Argument| match *argument {
+        Argument::Constant(op) => read_only.holds(op),
+        Argument::Format(_) => true,
+    };
     let mut narrowed = |func: FuncId| {
         let body = &module.bodies[func];
         let passed = (0..module.signature_of(func).params().len()).map(|it| (Some(it), arguments.constants(func, it)));
-        let former = former_arguments(body).map(|constant| (None, Some(vec![constant])));
+        let former = former_arguments(body).map(|constant| (None, Some(vec![Argument::Constant(constant)])));
         passed.chain(former).find_map(|(param, constants)| {
-            let constants = constants.filter(|all| all.iter().any(|&op| read_only.holds(op)))?;
+            let constants = constants.filter(|all| all.iter().any(is_text))?;
             narrow_body(body, &explore(&mut machine, func, param, &constants)?)
         })
     };

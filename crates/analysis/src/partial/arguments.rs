@@ -4,9 +4,18 @@ use crate::calls::Calls;
 use crate::flow::{Flow, Value};
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+use toolchains::{cxx, libc};
 
 /// A search gives up after this many values.
 const MAX_VALUES: usize = 4000;
+
+#[derive(Clone)]
+pub enum Argument {
+    Constant(Op),
+    /// The address of a format that is built in a frame.
+    Format(String),
+}
 
 pub struct Arguments<'a> {
     module: &'a Module,
@@ -27,8 +36,8 @@ impl<'a> Arguments<'a> {
         Arguments { module, calls: Calls::of(module), callers: FxHashMap::default(), open: FxHashSet::default() }
     }
 
-    /// Every value that the parameter is given, in order, if they are all constants.
-    pub fn constants(&mut self, func: FuncId, param: usize) -> Option<Vec<Op>> {
+    /// Every value that the parameter is given, in order, if they are all known.
+    pub fn constants(&mut self, func: FuncId, param: usize) -> Option<Vec<Argument>> {
         let first = (func, Value::Param(param as u32));
         let constants = self.search(first);
         if constants.is_none() {
@@ -37,7 +46,8 @@ impl<'a> Arguments<'a> {
         constants
     }
 
-    fn search(&mut self, first: (FuncId, Value)) -> Option<Vec<Op>> {
+    fn search(&mut self, first: (FuncId, Value)) -> Option<Vec<Argument>> {
+        let mut formats = BTreeSet::new();
         let (mut constants, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![first]);
         while let Some((func, value)) = pending.pop() {
             if seen.len() + pending.len() > MAX_VALUES || self.open.contains(&(func, value)) {
@@ -62,7 +72,7 @@ impl<'a> Arguments<'a> {
                         (Op::Const(_, bits), _) => constants.push((bits, None)),
                         (Op::Address(_, bits, symbol), _) => constants.push((bits, Some(symbol))),
                         (Op::Select(_), &[a, b, _]) => pending.extend([(func, a), (func, b)]),
-                        _ => return None,
+                        _ => formats.extend(self.formats(first, func, value)?),
                     }
                 }
                 _ => return None,
@@ -75,7 +85,17 @@ impl<'a> Arguments<'a> {
         let as_op = |(bits, symbol): (i64, Option<SymbolId>)| {
             symbol.map_or(Op::Const(ty, bits), |it| Op::Address(ty, bits, it))
         };
-        Some(constants.into_iter().map(as_op).collect())
+        let constants = constants.into_iter().map(as_op).map(Argument::Constant);
+        Some(constants.chain(formats.into_iter().map(Argument::Format)).collect())
+    }
+
+    /// What `value` may point at, if it is a buffer in the frame of `builder` that `reader` takes for a format.
+    fn formats(&self, (reader, param): (FuncId, Value), builder: FuncId, value: Value) -> Option<Vec<String>> {
+        let (link, code) = (self.module.link.as_ref()?, &self.module.bodies[builder].code);
+        let (Value::Result(base), _) = self.callers[&builder].flow.base_and_offset(code, value) else { return None };
+        (code[base as usize] == Op::GlobalGet(link.stack_pointer?)).then_some(())?;
+        let formats = cxx::formats_built_by(link, builder)?;
+        (param == Value::Param(libc::FORMAT) && libc::is_printf_core(self.module, reader)).then_some(formats)
     }
 }
 

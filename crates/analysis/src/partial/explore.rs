@@ -3,11 +3,13 @@
 //! This is constant propagation that keeps apart the states at different places in the object that the argument points
 //! to. So a loop that interprets a constant text, as `printf` does its format, is unrolled along that text.
 
+use super::arguments::Argument;
 use super::machine::{Jumps, Machine, State};
 use super::observed::Observed;
 use super::stack::Stack;
 use super::value::{STACK_TOP, Value};
 use crate::flow::{self, Flow};
+use ir::link::Link;
 use ir::*;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -35,7 +37,7 @@ struct Explorer<'a, 'm> {
 }
 
 /// What `func` does if the parameter is one of these constants. Without a parameter, it has the constant in its code.
-pub fn explore(machine: &mut Machine, func: FuncId, param: Option<usize>, constants: &[Op]) -> Option<Observed> {
+pub fn explore(machine: &mut Machine, func: FuncId, param: Option<usize>, constants: &[Argument]) -> Option<Observed> {
     let module = machine.module;
     let (body, link) = (&module.bodies[func], module.link.as_ref()?);
     let jumps = machine.jumps(func);
@@ -43,12 +45,21 @@ pub fn explore(machine: &mut Machine, func: FuncId, param: Option<usize>, consta
     let (states, pending) = Default::default();
     let (private, observed) = (private_variable(module, func), Observed::new(body));
     let mut explorer = Explorer { machine, body, jumps, text: None, private, states, pending, observed };
-    for &constant in constants {
-        let object = module.symbol_of(constant).and_then(|symbol| link.symbols[symbol].object());
-        explorer.text = object.map(|object| object.extent.start as i64..=object.extent.end as i64);
+    for constant in constants {
+        let (value, text) = match *constant {
+            Argument::Constant(op) => {
+                let object = module.symbol_of(op).and_then(|symbol| link.symbols[symbol].object());
+                (Value::of(op), object.map(|object| object.extent.start as i64..=object.extent.end as i64))
+            }
+            Argument::Format(ref format) => {
+                let text = explorer.machine.add_text(format);
+                (Value::Address(*text.start(), Link::heap()), Some(text))
+            }
+        };
+        explorer.text = text;
         let mut arguments = vec![Value::Unknown; module.signature_of(func).params().len()];
         if let Some(param) = param {
-            arguments[param] = Value::of(constant);
+            arguments[param] = value;
         }
         explorer.run(0, State::entering(body, arguments, Stack::fresh()))?;
         while let Some(key) = explorer.pending.pop_first() {

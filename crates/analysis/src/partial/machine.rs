@@ -9,16 +9,21 @@ use crate::read_only::ReadOnly;
 use ir::link::Link;
 use ir::*;
 use rustc_hash::FxHashMap;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 const STEPS_PER_CALL: usize = 1_000_000;
 const MAX_DEPTH: usize = 64;
+/// Stands for the address of the texts that exist only at run time.
+const TEXTS: i64 = 0x7000_0000;
 
 pub struct Machine<'a> {
     pub(super) module: &'a Module,
     read_only: Option<&'a ReadOnly<'a>>,
     stack_pointer: Option<GlobalId>,
     shapes: FxHashMap<FuncId, Rc<Shape>>,
+    /// The bytes from [`TEXTS`] on.
+    texts: Vec<u8>,
     /// For the question at hand, and for all the others together.
     steps_left: usize,
     reserve: usize,
@@ -70,7 +75,15 @@ impl<'a> Machine<'a> {
         // Another thread may write a frame at any time.
         let is_private = module.memories.get(Link::MEMORY).is_some_and(|memory| !memory.ty.shared);
         let stack_pointer = module.link.as_ref().and_then(|link| link.stack_pointer).filter(|_| is_private);
-        Machine { module, read_only, stack_pointer, shapes: FxHashMap::default(), steps_left: 0, reserve: steps }
+        Machine {
+            module,
+            read_only,
+            stack_pointer,
+            shapes: FxHashMap::default(),
+            texts: Vec::new(),
+            steps_left: 0,
+            reserve: steps,
+        }
     }
 
     /// The constants that the call leaves, if it changes nothing and ends soon.
@@ -83,6 +96,18 @@ impl<'a> Machine<'a> {
         }
         let types = self.module.signature_of(func).results();
         state.values.iter().zip(types).map(|(value, &ty)| value.to_op(Ty::of(ty)?)).collect()
+    }
+
+    /// Makes a string readable, and gives its addresses up to its terminator. They count as part of [`Link::heap`].
+    pub(super) fn add_text(&mut self, text: &str) -> RangeInclusive<i64> {
+        let start = TEXTS + self.texts.len() as i64;
+        self.texts.extend(text.bytes().chain([0]));
+        start..=start + text.len() as i64
+    }
+
+    fn load_text(&self, base: i64, access: Access, at: MemArg) -> Option<Value> {
+        let offset = usize::try_from(base + i64::from(at.offset) - TEXTS).ok().filter(|_| access.bytes == 1)?;
+        Some(Value::Number(access.extend((*self.texts.get(offset)?).into())))
     }
 
     /// Begins a question that may take this many steps.
@@ -189,6 +214,7 @@ impl<'a> Machine<'a> {
             }
             Op::Load(access, at) => match state.pop() {
                 Value::Stack(base) => state.stack.load(in_own_frame(base, access, at)?, access),
+                Value::Address(base @ TEXTS.., symbol) if symbol == Link::heap() => self.load_text(base, access, at)?,
                 Value::Address(base, _) => Value::of(self.read_only?.load(base, access, at)?),
                 Value::Number(base) if at.symbol.is_some() => Value::of(self.read_only?.load(base, access, at)?),
                 _ => return None,

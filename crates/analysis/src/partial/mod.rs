@@ -11,7 +11,7 @@ mod observed;
 mod stack;
 mod value;
 
-pub use arguments::Arguments;
+pub use arguments::{Argument, Arguments};
 pub use explore::explore;
 pub use machine::Machine;
 pub use observed::Observed;

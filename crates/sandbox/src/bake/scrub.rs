@@ -41,7 +41,8 @@ pub(crate) fn find_heap(module: &Module, state: &State) -> Option<Heap> {
     let (bytes, size) = (&state.memories[Link::MEMORY].bytes, state.memories[Link::MEMORY].size * memory.page_size());
     // The end of a segment may be blank.
     let end = size.min(bytes.end() as u64 + memory.page_size());
-    Heap::find(&bytes.read(0..end as usize), u64::from(memory.index_ty().bits() / 8), statics(link))
+    let (statics, word) = (statics(link), u64::from(memory.index_ty().bits() / 8));
+    Heap::find(&bytes.read(statics.start as usize..end as usize), word, statics)
 }
 
 /// Whether these frames leave nothing below the stack pointer. Only a leaf keeps data there, and with `alloca` it may

@@ -76,16 +76,12 @@ impl Pages {
         self.page(address / PAGE)[address % PAGE]
     }
 
-    /// Blank pages are not written, so a long blank stretch takes no memory.
     pub fn read(&self, range: Range<usize>) -> Vec<u8> {
-        let mut bytes = vec![0; range.len()];
-        for index in range.start / PAGE..range.end.div_ceil(PAGE).min(self.0.len()) {
-            let Some(page) = &self.0[index] else { continue };
-            let (start, end) = (range.start.max(index * PAGE), range.end.min((index + 1) * PAGE));
-            if start < end {
-                bytes[start - range.start..end - range.start]
-                    .copy_from_slice(&page.bytes[start % PAGE..][..end - start]);
-            }
+        let mut bytes = Vec::with_capacity(range.len());
+        while bytes.len() < range.len() {
+            let at = range.start + bytes.len();
+            let rest = &self.page(at / PAGE)[at % PAGE..];
+            bytes.extend_from_slice(&rest[..rest.len().min(range.end - at)]);
         }
         bytes
     }

@@ -27,12 +27,14 @@ impl Provenance {
     pub fn initial(module: &Module) -> Option<Provenance> {
         let link = followed(module)?;
         let (mut tags, mut pinned) = (Vec::new(), BTreeSet::new());
+        // A stack of many megabytes may come first.
+        let first = link.pointers.first().map_or(0, |pointer| pointer.address);
         for pointer in &link.pointers {
-            let (address, tag) = (pointer.address as usize, tags::tag_of(link, pointer.target));
+            let (offset, tag) = ((pointer.address - first) as usize, tags::tag_of(link, pointer.target));
             // An earlier run may have left a part of a pointer, or one with several possible targets.
-            let is_plain = matches!(pointer.len, 4 | 8) && tags.len() <= address;
+            let is_plain = matches!(pointer.len, 4 | 8) && tags.len() <= offset;
             if tag != 0 && is_plain {
-                tags.resize(address, 0);
+                tags.resize(offset, 0);
                 tags.extend(tag.to_le_bytes());
             } else if tag != 0 {
                 pinned.insert(tag.into());
@@ -41,7 +43,7 @@ impl Provenance {
         let blocks = link.objects().filter(|&(id, block)| link.symbols[id].is_block() && !block.extent.is_empty());
         let blocks = Arc::new(blocks.map(|(_, block)| block.extent.start).collect());
         let mut provenance = Provenance { pinned: Arc::new(pinned), blocks, ..Provenance::default() };
-        provenance.tags.write(0, &tags);
+        provenance.tags.write(first as usize, &tags);
         Some(provenance)
     }
 }

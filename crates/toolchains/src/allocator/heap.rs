@@ -30,17 +30,20 @@ pub struct Heap {
 }
 
 impl Heap {
-    /// `word` is the size of an address. The allocator's state is among the `statics`, and the heap above them.
+    /// The allocator's state is among the `statics`, and the heap above them. `memory` begins where they do. `word` is
+    /// the size of an address.
     pub fn find(memory: &[u8], word: u64, statics: Range<u64>) -> Option<Heap> {
-        let mut walker = Walker { memory, word, statics_end: statics.end, steps_left: memory.len() as u64 };
-        let records =
-            (statics.start.next_multiple_of(word)..statics.end.min(memory.len() as u64)).step_by(word as usize);
+        let (extent, steps_left) = (statics.start..statics.start + memory.len() as u64, memory.len() as u64);
+        let records = (statics.start.next_multiple_of(word)..statics.end.min(extent.end)).step_by(word as usize);
+        let mut walker = Walker { memory, extent, word, statics_end: statics.end, steps_left };
         records.into_iter().find_map(|record| walker.heap_at(record))
     }
 }
 
 struct Walker<'a> {
     memory: &'a [u8],
+    /// The addresses of those bytes.
+    extent: Range<u64>,
     word: u64,
     statics_end: u64,
     /// Bounds the time that false leads take, and ends a circle of segments.
@@ -50,7 +53,7 @@ struct Walker<'a> {
 impl Walker<'_> {
     #[inline]
     fn load(&self, address: u64) -> Option<u64> {
-        let bytes = self.memory.get(usize::try_from(address).ok()?..)?;
+        let bytes = self.memory.get(usize::try_from(address.checked_sub(self.extent.start)?).ok()?..)?;
         match self.word {
             4 => Some(u32::from_le_bytes(*bytes.first_chunk()?).into()),
             _ => Some(u64::from_le_bytes(*bytes.first_chunk()?)),
@@ -62,7 +65,7 @@ impl Walker<'_> {
     fn segment_at(&self, record: u64) -> Option<Range<u64>> {
         let base = self.load(record).filter(|&base| base >= self.statics_end)?;
         let end = base.checked_add(self.load(record + self.word)?)?;
-        (base < end && end <= self.memory.len() as u64).then_some(base..end)
+        (base < end && end <= self.extent.end).then_some(base..end)
     }
 
     fn heap_at(&mut self, first_record: u64) -> Option<Heap> {
