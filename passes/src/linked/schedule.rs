@@ -9,7 +9,7 @@ use ir::Module;
 /// Each round usually finds far less than the one before.
 const MAX_ROUNDS: usize = 6;
 /// Up to this many ops, a round costs next to nothing.
-const SMALL_MODULE: usize = 16_000;
+const SMALL_MODULE: usize = 4000;
 /// In a larger module, a round that removes less than one op in this many is the last.
 const WORTH_A_ROUND: usize = 100;
 
