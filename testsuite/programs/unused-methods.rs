@@ -1,4 +1,4 @@
-// Trait objects that are boxed at run time, beside a table of the program's own that has a vtable's layout.
+// Trait objects that are boxed at run time, beside constants of the program's own that have a vtable's layout.
 // gone: a method that nobody calls
 use std::fmt::Debug;
 use std::hint::black_box;
@@ -28,7 +28,7 @@ trait Shape: Named + Sized2d {
 macro_rules! shape {
     ($name:ident, $number:literal) => {
         #[derive(Debug)]
-        struct $name(usize);
+        struct $name(Box<usize>);
         impl Named for $name {
             fn name(&self) -> usize {
                 $number
@@ -36,12 +36,12 @@ macro_rules! shape {
         }
         impl Sized2d for $name {
             fn width(&self) -> usize {
-                self.0 + $number
+                *self.0 + $number
             }
         }
         impl Shape for $name {
             fn area(&self) -> usize {
-                self.0 * $number
+                *self.0 * $number
             }
         }
     };
@@ -73,6 +73,16 @@ const TABLES: [&Table; 2] = [
 #[repr(C)]
 struct Copied([usize; 5], fn(i64) -> usize);
 
+#[derive(Clone, Copy)]
+struct Range {
+    min: u32,
+    max: u32,
+    step: u32,
+    scale: Option<fn(f32) -> f32>,
+}
+const PERCENT: Range = Range { min: 0, max: 100, step: 1, scale: Some(|x| x / 100.0) };
+const VOLUME: Range = Range { min: 0, max: 64, step: 2, scale: Some(|x| x * x) };
+
 fn double(value: i64) -> usize {
     2 * value as usize
 }
@@ -95,7 +105,7 @@ pub extern "C" fn initialize() {}
 
 #[unsafe(no_mangle)]
 pub extern "C" fn check(round: usize) {
-    let shapes: Vec<Box<dyn Shape>> = black_box(vec![Box::new(Square(round)), Box::new(Circle(round))]);
+    let shapes: Vec<Box<dyn Shape>> = black_box(vec![Box::new(Square(round.into())), Box::new(Circle(round.into()))]);
     for shape in &shapes {
         let described = format!("{:?} {:?}", shape, Some(&**shape as &dyn Debug));
         [shape.area(), shape.name(), side(&**shape, round == 1), sum(&described)].into_iter().for_each(|it| show(it));
@@ -104,4 +114,8 @@ pub extern "C" fn check(round: usize) {
 
     let table = **black_box(Box::new(TABLES[round % 2]));
     show(black_box(Box::new(Copied([0; 5], table.run))).1(7));
+
+    let (label, range) = *black_box(Box::new((String::from("slider"), *black_box([&PERCENT, &VOLUME][round % 2]))));
+    let slider = black_box(Box::new((label, range)));
+    show(slider.1.scale.map_or(0, |scale| scale(300.0) as u32 + range.min + range.max + range.step) as usize);
 }

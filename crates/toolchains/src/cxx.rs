@@ -14,10 +14,10 @@ pub fn is_vtable(symbol: &Symbol) -> bool {
     symbol.object().is_some() && (symbol.name.starts_with("_ZTV") || symbol.name.starts_with("_ZTC"))
 }
 
-/// Whether this is the vtable of a class of libc++ or libc++abi, none of which hands its functions out as callbacks.
-pub fn is_library_vtable(symbol: &Symbol) -> bool {
-    let class = symbol.name.strip_prefix("_ZTV").filter(|_| is_vtable(symbol));
-    class.is_some_and(|class| ["N10__cxxabiv1", "NSt3__", "St"].iter().any(|namespace| class.starts_with(namespace)))
+/// Whether this is the vtable of one of the classes behind `dynamic_cast` and `catch`. They are private to libc++abi,
+/// which only makes plain virtual calls on them.
+pub fn is_type_info_vtable(symbol: &Symbol) -> bool {
+    is_vtable(symbol) && symbol.name.starts_with("_ZTVN10__cxxabiv1") && symbol.name.ends_with("_type_infoE")
 }
 
 /// Whether this is the `id` member of one of libc++'s facets.

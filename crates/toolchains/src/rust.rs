@@ -1,6 +1,6 @@
 //! rustc, and Rust's standard library.
 
-use ir::link::{Link, Object, SymbolKind};
+use ir::link::{Link, Object, Symbol, SymbolKind};
 use ir::{FuncId, Image, Module, SymbolId, demangle};
 use rustc_hash::FxHashSet;
 
@@ -10,9 +10,11 @@ pub const FIRST_METHOD: u64 = 3 * WORD;
 
 /// Lists the vtables of trait objects among the link facts. Later passes clear the words by which they are known.
 ///
-/// rustc gives them no name. Only a constant that has their very layout, and nothing but methods of traits, counts.
+/// rustc gives them no name. Only a constant counts that has their very layout, with the compiler's own function to drop
+/// a value and nothing but methods. Without that function, any struct that ends in a callback could pass for one.
 pub fn find_vtables(module: &mut Module) {
-    let Some(link) = module.link.as_ref().filter(|link| link.functions.iter().any(|(name, _)| is_method(name))) else {
+    let Some(link) = module.link.as_ref().filter(|link| link.functions.iter().any(|(name, _)| is_drop_glue(name)))
+    else {
         return;
     };
     let is_narrow = module.memories.get(Link::MEMORY).is_some_and(|memory| !memory.ty.memory64);
@@ -34,31 +36,32 @@ fn is_vtable(link: &Link, image: &Image, object: &Object) -> bool {
         found.ok().map(|at| &link.symbols[pointers[at].target])
     };
     let number = |offset: u64| image.word(start + offset).filter(|_| pointer(offset).is_none());
-    let holds = |offset: u64, is_fitting: fn(&str) -> bool| match pointer(offset) {
-        Some(symbol) if matches!(symbol.kind, SymbolKind::Slot(_)) => is_fitting(&symbol.name),
-        // The vtable of a supertrait.
-        Some(_) => offset >= FIRST_METHOD,
+    let is_slot = |symbol: &Symbol| matches!(symbol.kind, SymbolKind::Slot(_));
+    // A pointer to data leads to the vtable of a supertrait.
+    let may_be_method = |offset: u64| match pointer(offset) {
+        Some(symbol) => !is_slot(symbol) || is_method(&symbol.name),
         None => number(offset) == Some(0),
     };
     let (Some(size), Some(alignment)) = (number(WORD), number(2 * WORD)) else { return false };
     alignment.is_power_of_two()
         && size.is_multiple_of(alignment)
-        && holds(0, |name| name.contains("drop_in_place") || name.contains("drop_glue"))
-        && (FIRST_METHOD..len).step_by(WORD as usize).all(|offset| holds(offset, is_method))
+        && pointer(0).is_some_and(|symbol| is_slot(symbol) && is_drop_glue(&symbol.name))
+        && (FIRST_METHOD..len).step_by(WORD as usize).all(may_be_method)
 }
 
-/// Whether this is the name of a trait's method, or of a closure, in either of rustc's manglings.
+fn is_drop_glue(name: &str) -> bool {
+    let path = if name.contains("4core3ptr") { demangle(name) } else { return false };
+    path.starts_with("core::ptr::drop_in_place") || path.starts_with("core::ptr::drop_glue")
+}
+
+/// Closures and shims do not count, since they are what a program's own tables mostly hold.
 fn is_method(name: &str) -> bool {
-    let marks = ["$u20$as$u20$", "$u20$for$u20$", "$u7b$$u7b$"];
-    ["_RNvX", "_RNvY", "_RINvX", "_RNC", "_RNSNvY"].iter().any(|start| name.starts_with(start))
-        || name.starts_with("_ZN") && marks.iter().any(|mark| name.contains(mark))
-        || name.starts_with("_ZN") && is_provided_method(name)
-}
-
-/// The older mangling shows a method with a default body as `Trait::method`, like an associated function.
-fn is_provided_method(name: &str) -> bool {
-    let Ok(path) = rustc_demangle::try_demangle(name).map(|path| format!("{path:#}")) else { return false };
-    path.rsplit("::").nth(1).is_some_and(|owner| owner.starts_with(char::is_uppercase))
+    let path = demangle(name);
+    let Some((owner, method)) = path.rsplit_once("::") else { return false };
+    // The older mangling shows a method with a default body as `Trait::method`.
+    let is_of_trait = owner.ends_with('>') && (owner.contains(" as ") || owner.contains(" for "))
+        || name.starts_with("_ZN") && owner.rsplit("::").next().is_some_and(|it| it.starts_with(char::is_uppercase));
+    is_of_trait && !method.contains('{') && method != "call_once"
 }
 
 /// The functions that run the arguments of `format_args!`, which pairs each value with a function that it names.

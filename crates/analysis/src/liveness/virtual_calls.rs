@@ -36,8 +36,8 @@ impl Origin {
                 Some(Reach::Offset(family, offset))
             }
             (Family::Rust, Origin::Field) if is_in_formatter => None,
-            (Family::Cxx | Family::CxxLibrary, Origin::VtableOfObject(offset)) => Some(Reach::Offset(family, offset)),
-            (Family::CxxLibrary, Origin::Field) => None,
+            (Family::Cxx | Family::TypeInfo, Origin::VtableOfObject(offset)) => Some(Reach::Offset(family, offset)),
+            (Family::TypeInfo, Origin::Field) => None,
             _ => Some(Reach::Any(family)),
         }
     }
@@ -74,7 +74,7 @@ impl<'a> Tracer<'a> {
         let origins =
             Call { module: self.module, code, flow, arguments }.trace(target).unwrap_or(vec![Origin::Unknown]);
         let reaches = |origin: Origin| {
-            [Family::Cxx, Family::CxxLibrary, Family::Rust].map(|family| origin.reach(family, self.is_formatter))
+            [Family::Cxx, Family::TypeInfo, Family::Rust].map(|family| origin.reach(family, self.is_formatter))
         };
         origins.into_iter().flat_map(reaches).flatten().collect()
     }

@@ -10,7 +10,7 @@ use toolchains::{cxx, rust};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Family {
     Cxx,
-    CxxLibrary,
+    TypeInfo,
     Rust,
 }
 
@@ -18,7 +18,7 @@ pub(super) enum Family {
 pub(super) fn all(module: &Module) -> FxHashMap<SymbolId, Family> {
     let Some(link) = module.link.as_ref().filter(|_| !module.has_subtyping()) else { return FxHashMap::default() };
     let of_cxx = link.iter().filter(|(_, symbol)| cxx::is_vtable(symbol));
-    let of_cxx = of_cxx.map(|(id, it)| (id, if cxx::is_library_vtable(it) { Family::CxxLibrary } else { Family::Cxx }));
+    let of_cxx = of_cxx.map(|(id, it)| (id, if cxx::is_type_info_vtable(it) { Family::TypeInfo } else { Family::Cxx }));
     let of_rust = link.method_tables.iter().map(|&id| (id, Family::Rust));
     of_cxx.chain(of_rust).filter(|&(id, _)| link.symbols[id].pin != Some(Pin::Exported)).collect()
 }

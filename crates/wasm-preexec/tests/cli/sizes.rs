@@ -136,8 +136,8 @@ fn why_names_the_field_that_points_onward() {
     let folder = Folder::new();
     folder.ok("units.wasm -o out.wasm --symbol-map --passes dce");
     for file in ["units.wasm", "out.wasm"] {
-        // A vtable of `fmt::Write` has the drop glue, the size and the alignment, and then the methods.
-        for (method, offset) in [("write_str.72", 12), ("write_char.73", 16)] {
+        // The vtable of a panic's payload has the drop glue, the size, the alignment and `fmt`, and then these.
+        for (method, offset) in [("take_box", 16), ("PanicPayload>::get", 20)] {
             let reasons = folder.ok(&format!("why {file} {method} --json")).json();
             let fields: Vec<Option<u64>> = serde_json::from_value(reasons["fields"][0].clone()).unwrap();
             assert!(fields.ends_with(&[Some(offset), None, None]), "{reasons}");

@@ -123,10 +123,13 @@ fn a_marker_keeps_all_that_it_bounds() {
     walk_from("__defined_on_the_command_line", "rodata");
 }
 
+const DROP_GLUE: &str = "_ZN4core3ptr13drop_in_place17h0123456789abcdefE";
+
 /// The host is given an object that points at `vtable`, so following pointers cannot tell what is called.
 fn exposed_vtable(symbol: &str, vtable: &str, [first, second]: [&str; 2], call: &str) {
     check(&format!(
-        r#"(elem (i32.const 100) ${first} ${second} $callback)
+        r#"(elem (i32.const 100) ${first} ${second} $callback ${DROP_GLUE})
+        (func ${DROP_GLUE} (param i32))
         (func ${first} (param i32) (call $show (i32.const 1)))
         (func ${second} (param i32) (call $show (i32.const 2)))
         (func $callback (param i32) (call $show (i32.const 3)))
@@ -140,18 +143,18 @@ fn exposed_vtable(symbol: &str, vtable: &str, [first, second]: [&str; 2], call: 
 }
 
 #[test]
-fn a_callback_in_a_field_is_no_virtual_function_of_the_librarys() {
+fn a_callback_in_a_field_is_no_virtual_function_of_a_type_info() {
     let callback = "(call_indirect (param i32) (local.get $this) (i32.load offset=4 (local.get $this)))";
     let vtable = r"\00\00\00\00\00\00\00\00\64\00\00\00\65\00\00\00";
     exposed_vtable("_ZTVN10__cxxabiv117__class_type_infoE", vtable, ["gone", "gone_too"], callback);
 }
 
-const RUST_VTABLE: &str = r"\00\00\00\00\08\00\00\00\04\00\00\00\64\00\00\00\65\00\00\00";
+const RUST_VTABLE: &str = r"\67\00\00\00\08\00\00\00\04\00\00\00\64\00\00\00\65\00\00\00";
 
 #[test]
 fn a_method_of_a_trait_object_is_dead_unless_a_call_loads_its_offset() {
     let call = "(call_indirect (param i32) (i32.const 0) (i32.load offset=16 (i32.load (local.get $this))))";
-    exposed_vtable(".Lanon", RUST_VTABLE, ["_RNvX_gone", "_RNvX_second"], call);
+    exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN5Shape4goneE", "_ZN5Shape6secondE"], call);
 }
 
 #[test]
@@ -161,10 +164,12 @@ fn a_table_is_no_trait_objects_unless_its_name_layout_and_functions_all_say_so()
         (i32.store (i32.const 4020) (i32.const 4000))
         (call $bump (i32.const 4024))
         (call_indirect (param i32) (i32.const 0) (i32.load offset=16 (i32.load (i32.const 4020))))";
-    let methods = ["_RNvX_first", "_RNvX_second"];
+    let methods = ["_ZN5Shape5firstE", "_ZN5Shape6secondE"];
+    exposed_vtable(".Lanon", &RUST_VTABLE.replace(r"\67", r"\00"), methods, copy_and_call);
+    exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN6FnOnce9call_onceE", methods[1]], copy_and_call);
     exposed_vtable("TABLE", RUST_VTABLE, methods, copy_and_call);
     exposed_vtable(".Lanon", &RUST_VTABLE.replace(r"\04", r"\03"), methods, copy_and_call);
-    exposed_vtable(".Lanon", RUST_VTABLE, ["_RNvC_free_function", "_RNvX_second"], copy_and_call);
+    exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN6shapes5firstE", "_ZN5Shape6secondE"], copy_and_call);
 }
 
 #[test]
@@ -172,5 +177,5 @@ fn a_method_at_an_offset_that_varies_keeps_them_all() {
     let offset = "(i32.and (i32.shl (local.get $round) (i32.const 2)) (i32.const 4))";
     let target = format!("(i32.load offset=12 (i32.add (i32.load (local.get $this)) {offset}))");
     let call = format!("(call_indirect (param i32) (i32.const 0) {target})");
-    exposed_vtable(".Lanon", RUST_VTABLE, ["_RNvX_first", "_RNvX_second"], &call);
+    exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN5Shape5firstE", "_ZN5Shape6secondE"], &call);
 }
