@@ -2,6 +2,7 @@
 
 use crate::const_expr::ConstExpr;
 use crate::ids::{Item, ItemMap, MemoryId};
+use crate::kinds::Kinds;
 use crate::link::Ranges;
 use crate::module::{Data, Elem, Module};
 use std::ops::Range;
@@ -91,9 +92,14 @@ impl Image {
         // An active segment is dropped once it is written, so code that names one needs only an empty one.
         let mut is_named = ItemMap::<bool>::default();
         if module.features.0.intersects(Features::BULK_MEMORY | Features::GC) {
-            module
-                .defined_funcs()
-                .for_each(|func| module.for_each_use(Item::Func(func), &mut |item| is_named[item] = true));
+            let named = module.map_bodies(|_, body| {
+                let mut named = Vec::new();
+                for (_, op) in Kinds::OTHER.find(&body.code) {
+                    module.for_each_op_use(body, op, &mut |item| named.push(item));
+                }
+                named
+            });
+            named.into_iter().flatten().for_each(|item| is_named[item] = true);
         }
         let is_replaced = |data: &Data| data.active.as_ref().is_some_and(|(target, _)| *target == memory);
         module.datas.retain(|id, data| is_named[Item::Data(id)] || !is_replaced(data));

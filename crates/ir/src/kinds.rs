@@ -83,7 +83,7 @@ impl Kinds {
     #[inline(never)]
     fn marks(self, code: &[Op]) -> u64 {
         let first = &code[..code.len().min(u64::BITS as usize)];
-        first.iter().rfold(0, |marks, &op| marks << 1 | u64::from(self.intersects(Kinds::of(op))))
+        (0..).zip(first).fold(0, |marks, (at, &op)| marks | u64::from(self.intersects(Kinds::of(op))) << at)
     }
 }
 

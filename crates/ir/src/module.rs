@@ -10,12 +10,14 @@ use crate::numeric::Ty;
 use crate::opaque::{Meaning, Opaque};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use std::cmp::Reverse;
 use std::ops::Range;
 use wasmparser::{
     BlockType, CompositeInnerType, CompositeType, FuncType, GlobalType, MemoryType, RefType, SubType, TableType,
     ValType, WasmFeatures as Features,
 };
+
+/// A body is long if it has more than one op in this many of the module's.
+const SHARE_OF_A_LONG_BODY: usize = 100;
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
@@ -285,14 +287,18 @@ impl Module {
     /// Like [`Module::edit_bodies`], for a caller that calls [`Body::edit`] itself.
     pub fn for_each_body(&mut self, visit: impl Fn(&Module, FuncId, &mut Body) -> bool + Sync) -> bool {
         let mut bodies = std::mem::take(&mut self.bodies);
-        let all = bodies.iter_mut().enumerate().map(|(index, body)| (FuncId::new(index), body));
-        let mut defined: Vec<_> = all.filter(|&(func, _)| self.is_defined(func)).collect();
         // A long body that came last would leave the other threads idle.
-        defined.sort_by_cached_key(|(_, body)| Reverse(body.code.len()));
-        let changes = defined.into_iter().par_bridge().map(|(func, body)| visit(self, func, body));
-        let changed = changes.reduce(|| false, |a, b| a | b);
+        let long = bodies.iter().map(|body| body.code.len()).sum::<usize>() / SHARE_OF_A_LONG_BODY;
+        let all = bodies.iter_mut().enumerate().map(|(index, body)| (FuncId::new(index), body));
+        let (long, short): (Vec<_>, Vec<_>) =
+            all.filter(|&(func, _)| self.is_defined(func)).partition(|(_, body)| body.code.len() > long);
+        let visit_all = |bodies: Vec<_>, at_once: usize| {
+            let changes = bodies.into_par_iter().with_max_len(at_once).map(|(func, body)| visit(self, func, body));
+            changes.reduce(|| false, |a, b| a | b)
+        };
+        let changes = rayon::join(|| visit_all(long, 1), || visit_all(short, 8));
         self.bodies = bodies;
-        changed
+        changes.0 || changes.1
     }
 
     pub fn export(&self, name: &str) -> Option<Item> {
