@@ -15,6 +15,8 @@ const C_STATE: &str = "_gm_";
 /// The parameters, and the break of Emscripten's `sbrk`.
 const C_OTHER_STATE: [&str; 2] = ["mparams", "sbrk_val"];
 const C_PREFIXES: [&str; 5] = ["", "dl", "__libc_", "emscripten_builtin_", "internal_"];
+/// A program may wrap `malloc` under its other names.
+const OWN_MALLOC: [&str; 2] = ["dlmalloc", "emscripten_builtin_malloc"];
 const ERRNO_LOCATION: &str = "__errno_location";
 const RUST_CRATE: &str = "8dlmalloc8dlmalloc";
 /// These return a block.
@@ -53,7 +55,8 @@ impl Allocator {
                     (module.signature_of(func), module.memories.get(Link::MEMORY)?.index_ty().into());
                 if ALLOCATING.contains(&operation) && signature.results() == [word] {
                     allocating.push(func);
-                    let is_own_malloc = operation == "malloc" && name != operation;
+                    let is_own_malloc =
+                        OWN_MALLOC.contains(&&name[..]) || operation == "malloc" && name.contains(RUST_CRATE);
                     uninitialized.extend((is_own_malloc && signature.params().last() == Some(&word)).then_some(func));
                 } else if operation == "free" && signature.params().last() == Some(&word) {
                     freeing.push(func);

@@ -35,7 +35,6 @@ struct Search<'a, F> {
     found: Liveness,
     queue: VecDeque<Node>,
     entries: Entries,
-    /// By symbol. It is empty if the module has no vtable.
     vtables: FxHashMap<SymbolId, Family>,
     formatters: FxHashSet<FuncId>,
     /// The active segments of each table and memory.

@@ -47,8 +47,8 @@ impl<'a> Arguments<'a> {
     }
 
     fn search(&mut self, first: (FuncId, Value)) -> Option<Vec<Argument>> {
-        let mut formats = BTreeSet::new();
-        let (mut constants, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![first]);
+        let (mut constants, mut formats) = (Vec::new(), BTreeSet::new());
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![first]);
         while let Some((func, value)) = pending.pop() {
             if seen.len() + pending.len() > MAX_VALUES || self.open.contains(&(func, value)) {
                 return None;
