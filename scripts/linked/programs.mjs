@@ -1,8 +1,8 @@
 // Builds each of testsuite/programs in several ways with --emit-relocs, optimizes it, and compares what the host sees.
 // Needs clang-19 and wasi-libc. WASM_RUSTC names a rustc with the WebAssembly target; without it, Rust is skipped.
 //
-// Comments at the top of a program add flags (`exceptions:`, `link:`), `skip:` a build, or name a text that has to be
-// `gone:` from optimized ones.
+// Comments at the top of a program add flags (`exceptions:`, `link:`, `option:`), `skip:` a build, or name a text that
+// has to be `gone:` from optimized ones.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -76,7 +76,7 @@ function check(source, name, flags) {
   const expected = transcript(input);
   assert(expected.length > 0, "the program shows nothing");
   for (const options of OPTIONS) {
-    const { memory } = JSON.parse(run(tool, input, "-o", output, "--json", ...options));
+    const { memory } = JSON.parse(run(tool, input, "-o", output, "--json", ...options, ...directives(source, "option")));
     assert(memory.used_relocations, memory.ignored_relocations);
     assert.deepEqual(transcript(output), expected, `the behaviour differs with [${options}]`);
   }

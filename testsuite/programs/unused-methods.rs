@@ -1,4 +1,5 @@
 // Trait objects that are boxed at run time, beside constants of the program's own that have a vtable's layout.
+// option: --trust-rust-vtables
 // gone: a method that nobody calls
 use std::fmt::Debug;
 use std::hint::black_box;

@@ -39,7 +39,9 @@ pub fn may_hold_facet_number(module: &Module, link: &Link, func: FuncId) -> bool
 pub fn formats_built_by(link: &Link, func: FuncId) -> Option<Vec<String>> {
     let (name, _) = link.functions.iter().find(|&&(_, id)| id == func)?;
     let (_, class) = name.strip_prefix("_ZNKSt3__")?.split_once("7num_putI")?;
-    let (_, method) = class.strip_prefix(['c', 'w'])?.strip_prefix("NS_19ostreambuf_iteratorI")?.split_once("EEEEE")?;
+    // A program may specialize the class for an iterator or traits of its own.
+    let standard = |letter| format!("{letter}NS_19ostreambuf_iteratorI{letter}NS_11char_traitsI{letter}EEEEE");
+    let method = ['c', 'w'].into_iter().find_map(|letter| class.strip_prefix(&standard(letter)))?;
     let is_do_put = method.starts_with("6do_putE");
     if is_do_put && method.ends_with("PKv") {
         return Some(vec!["%p".into()]);

@@ -11,7 +11,8 @@ pub const FIRST_METHOD: u64 = 3 * WORD;
 /// Lists the vtables of trait objects among the link facts. Later passes clear the words by which they are known.
 ///
 /// rustc gives them no name. Only a constant counts that has their very layout, with the compiler's own function to drop
-/// a value and nothing but methods. Without that function, any struct that ends in a callback could pass for one.
+/// a value and nothing but methods. A program can still write the same bytes and use them otherwise, so the user has to
+/// vouch that it does not.
 pub fn find_vtables(module: &mut Module) {
     let Some(link) = module.link.as_ref().filter(|link| link.functions.iter().any(|(name, _)| is_drop_glue(name)))
     else {

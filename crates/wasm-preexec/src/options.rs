@@ -109,6 +109,10 @@ pub struct Options {
     #[cfg_attr(feature = "cli", arg(long))]
     pub zero_filled_memory: bool,
 
+    /// Promise that no Rust code writes its own table in the layout of a trait object's, so that uncalled methods can go
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub trust_rust_vtables: bool,
+
     /// Also drop this custom section, such as target_features; a * matches any text
     #[cfg_attr(feature = "cli", arg(long = "strip-section", value_name = "NAME"))]
     pub stripped_sections: Vec<String>,

@@ -108,7 +108,9 @@ impl<'a> Run<'a> {
         self.recover_link(input)?;
         self.module.customs.retain(|custom| customs::is_copied(&custom.name, self.options));
         analysis::fixed_accesses::correct_link(&mut self.module);
-        rust::find_vtables(&mut self.module);
+        if self.options.trust_rust_vtables {
+            rust::find_vtables(&mut self.module);
+        }
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Takes the dead objects out of the initial memory, and nulls the dead slots of live vtables. Nothing moves.
+//! Takes the dead objects out of the initial memory, and nulls the unused pointers in live ones. Nothing moves.
 
 use crate::settings::Settings;
 use analysis::cost;
@@ -10,8 +10,8 @@ pub(crate) fn run(module: &mut Module, _: &Settings) -> bool {
     let Some(link) = module.link.as_ref().filter(|_| module.memories.get(Link::MEMORY).is_some()) else { return false };
     let liveness = Liveness::of(module);
     let mut dead = Ranges::from_iter(liveness.extents(link)).complement();
-    let dead_slots = link.pointers.iter().filter(|slot| liveness.dead_virtual_slots().contains(&slot.address));
-    dead.extend(dead_slots.map(|slot| slot.extent()));
+    let unused = link.pointers.iter().filter(|pointer| liveness.unused_pointers().contains(&pointer.address));
+    dead.extend(unused.map(|pointer| pointer.extent()));
     remove(module, &dead)
 }
 

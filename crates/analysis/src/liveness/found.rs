@@ -44,7 +44,7 @@ pub struct Liveness {
     pub(super) items: ItemMap<Option<Reason>>,
     pub(super) symbols: Vec<Option<Reason>>,
     pub(super) dead_entries: FxHashSet<(ElemId, usize)>,
-    pub(super) dead_virtual_slots: FxHashSet<u64>,
+    pub(super) unused_pointers: FxHashSet<u64>,
 }
 
 impl Liveness {
@@ -69,9 +69,10 @@ impl Liveness {
         &self.dead_entries
     }
 
-    /// The addresses in live vtables that hold a slot which no live call can load.
-    pub fn dead_virtual_slots(&self) -> &FxHashSet<u64> {
-        &self.dead_virtual_slots
+    /// Where live objects hold a pointer that may as well be null: a virtual function that no live call can load, or a
+    /// facet for which no live code can ask.
+    pub fn unused_pointers(&self) -> &FxHashSet<u64> {
+        &self.unused_pointers
     }
 }
 

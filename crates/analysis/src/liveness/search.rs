@@ -43,8 +43,8 @@ struct Search<'a, F> {
     waiting: FxHashMap<Call, Vec<Edge>>,
     /// For the address of a pointer to a locale's facet, the `id` without which no code gets at it.
     facet_ids: FxHashMap<u64, SymbolId>,
-    /// The facet that waits for each `id`.
-    waiting_facets: FxHashMap<SymbolId, SymbolId>,
+    /// The pointer to a facet that waits for each `id`.
+    waiting_facets: FxHashMap<SymbolId, Pointer>,
 }
 
 impl Liveness {
@@ -91,6 +91,7 @@ fn run(module: &Module, unreachable: &Unreachable, visit: impl FnMut(Node, Reaso
             (Node::Symbol(_), None) => unreachable!("symbols come with link facts"),
         }
     }
+    search.found.unused_pointers.extend(search.waiting_facets.values().map(|pointer| pointer.address));
     search.found
 }
 
@@ -204,8 +205,8 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
         if let Some(&entry) = self.entries.by_symbol.get(&id) {
             return self.offer_entry(id.into(), entry);
         }
-        if let Some(facet) = self.waiting_facets.remove(&id) {
-            self.reach(facet, Reason::UsedBy(id.into()));
+        if let Some(pointer) = self.waiting_facets.remove(&id) {
+            self.reach(pointer.target, Reason::UsedBy(id.into()));
         }
         if symbol.is_block() {
             self.reach(Link::heap(), Reason::UsedBy(id.into()));
@@ -221,7 +222,7 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
     fn follow_pointer(&mut self, holder: SymbolId, pointer: &Pointer) {
         match self.facet_ids.get(&pointer.address) {
             Some(&id) if !self.found.is_live(id) && !self.waiting_facets.contains_key(&id) => {
-                self.waiting_facets.insert(id, pointer.target);
+                self.waiting_facets.insert(id, *pointer);
             }
             Some(&id) if self.found.is_live(id) => self.reach(pointer.target, Reason::UsedBy(id.into())),
             _ => self.reach(pointer.target, Reason::UsedBy(holder.into())),
@@ -235,7 +236,7 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
                 return;
             };
             let (ty, edge) = (self.module.funcs[entry.func].ty, Edge::Virtual(vtable, pointer.address, pointer.target));
-            self.found.dead_virtual_slots.insert(pointer.address);
+            self.found.unused_pointers.insert(pointer.address);
             for reach in offsets.iter().map(|&offset| Reach::Offset(family, offset)).chain([Reach::Any(family)]) {
                 self.follow_on(Call::Virtual(ty, reach), edge);
             }
@@ -264,7 +265,7 @@ impl<F: FnMut(Node, Reason)> Search<'_, F> {
                 (from, Item::Func(entry.func).into())
             }
             Edge::Virtual(vtable, address, slot) => {
-                self.found.dead_virtual_slots.remove(&address);
+                self.found.unused_pointers.remove(&address);
                 (vtable.into(), Node::Symbol(slot))
             }
         };

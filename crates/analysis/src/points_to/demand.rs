@@ -15,6 +15,7 @@ use crate::flow::Value;
 use ir::link::{Link, Ranges};
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use toolchains::cxx;
 
 /// Something that, once it is found to hold, makes other things hold.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -111,7 +112,9 @@ impl<'s, 'a> Demand<'s, 'a> {
         let (link, objects) = (self.solver.link, &self.solver.memory.objects);
         let mut unread = Ranges::from_iter(link.objects().map(|(_, object)| object.extent.clone()));
         for (id, object) in link.objects() {
-            if objects.is_exposed(id.into()) || self.holding.contains(&Claim::Whole(id.into())) {
+            // Liveness reads a facet's `id`, to find the facet that goes with it.
+            let is_facet_id = cxx::is_facet_id(&link.symbols[id]);
+            if is_facet_id || objects.is_exposed(id.into()) || self.holding.contains(&Claim::Whole(id.into())) {
                 unread.remove(object.extent.clone());
             }
         }

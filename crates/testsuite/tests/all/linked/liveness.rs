@@ -1,6 +1,7 @@
 //! Objects, table slots and virtual functions.
 
-use super::check;
+use super::{check, check_with};
+use wasm_preexec::Options;
 
 #[test]
 fn only_a_live_pointer_keeps_an_object_or_a_slot() {
@@ -37,8 +38,8 @@ fn an_exported_global_keeps_its_object() {
 }
 
 /// An object at 1024 whose class has two virtual functions of one type. `call` calls the second.
-fn virtual_call(first: &str, call: &str) {
-    check(&format!(
+fn virtual_call(first: &str, call: &str) -> String {
+    format!(
         r#"(elem (i32.const 100) ${first} $second)
         (func ${first} (param i32) (call $show (i32.const 1)))
         (func $second (param i32) (call $show (i32.const 2)))
@@ -47,7 +48,12 @@ fn virtual_call(first: &str, call: &str) {
         (func (export "check") (param $round i32) (local $this i32) (local $kept i32)
           (local.set $this (i32.add (i32.const 1024) (i32.shr_u (local.get $round) (i32.const 8))))
           {call})"#
-    ));
+    )
+}
+
+#[track_caller]
+fn check_trusting(items: String) {
+    check_with(Options { trust_rust_vtables: true, ..Options::default() }, &items);
 }
 
 #[test]
@@ -146,7 +152,7 @@ fn exposed_vtable(symbol: &str, vtable: &str, [first, second]: [&str; 2], call: 
 fn a_callback_in_a_field_is_no_virtual_function_of_a_type_info() {
     let callback = "(call_indirect (param i32) (local.get $this) (i32.load offset=4 (local.get $this)))";
     let vtable = r"\00\00\00\00\00\00\00\00\64\00\00\00\65\00\00\00";
-    exposed_vtable("_ZTVN10__cxxabiv117__class_type_infoE", vtable, ["gone", "gone_too"], callback);
+    check(&exposed_vtable("_ZTVN10__cxxabiv117__class_type_infoE", vtable, ["gone", "gone_too"], callback));
 }
 
 const RUST_VTABLE: &str = r"\67\00\00\00\08\00\00\00\04\00\00\00\64\00\00\00\65\00\00\00";
@@ -154,22 +160,23 @@ const RUST_VTABLE: &str = r"\67\00\00\00\08\00\00\00\04\00\00\00\64\00\00\00\65\
 #[test]
 fn a_method_of_a_trait_object_is_dead_unless_a_call_loads_its_offset() {
     let call = "(call_indirect (param i32) (i32.const 0) (i32.load offset=16 (i32.load (local.get $this))))";
-    exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN5Shape4goneE", "_ZN5Shape6secondE"], call);
+    check_trusting(exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN5Shape4goneE", "_ZN5Shape6secondE"], call));
 }
 
 #[test]
-fn a_table_is_no_trait_objects_unless_its_name_layout_and_functions_all_say_so() {
+fn a_table_is_no_trait_objects_unless_the_user_its_name_its_layout_and_its_functions_all_say_so() {
     // A copy holds the first function at the second one's offset.
     let copy_and_call = "(i32.store (i32.const 4016) (i32.load offset=12 (i32.load (local.get $this))))
         (i32.store (i32.const 4020) (i32.const 4000))
         (call $bump (i32.const 4024))
         (call_indirect (param i32) (i32.const 0) (i32.load offset=16 (i32.load (i32.const 4020))))";
     let methods = ["_ZN5Shape5firstE", "_ZN5Shape6secondE"];
-    exposed_vtable(".Lanon", &RUST_VTABLE.replace(r"\67", r"\00"), methods, copy_and_call);
-    exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN6FnOnce9call_onceE", methods[1]], copy_and_call);
-    exposed_vtable("TABLE", RUST_VTABLE, methods, copy_and_call);
-    exposed_vtable(".Lanon", &RUST_VTABLE.replace(r"\04", r"\03"), methods, copy_and_call);
-    exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN6shapes5firstE", "_ZN5Shape6secondE"], copy_and_call);
+    check(&exposed_vtable(".Lanon", RUST_VTABLE, methods, copy_and_call));
+    check_trusting(exposed_vtable(".Lanon", &RUST_VTABLE.replace(r"\67", r"\00"), methods, copy_and_call));
+    check_trusting(exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN6FnOnce9call_onceE", methods[1]], copy_and_call));
+    check_trusting(exposed_vtable("TABLE", RUST_VTABLE, methods, copy_and_call));
+    check_trusting(exposed_vtable(".Lanon", &RUST_VTABLE.replace(r"\04", r"\03"), methods, copy_and_call));
+    check_trusting(exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN6shapes5firstE", "_ZN5Shape6secondE"], copy_and_call));
 }
 
 #[test]
@@ -177,5 +184,5 @@ fn a_method_at_an_offset_that_varies_keeps_them_all() {
     let offset = "(i32.and (i32.shl (local.get $round) (i32.const 2)) (i32.const 4))";
     let target = format!("(i32.load offset=12 (i32.add (i32.load (local.get $this)) {offset}))");
     let call = format!("(call_indirect (param i32) (i32.const 0) {target})");
-    exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN5Shape5firstE", "_ZN5Shape6secondE"], &call);
+    check_trusting(exposed_vtable(".Lanon", RUST_VTABLE, ["_ZN5Shape5firstE", "_ZN5Shape6secondE"], &call));
 }

@@ -52,12 +52,17 @@ fn transcript(module: &[u8]) -> Vec<i32> {
 /// Optimizes in full, checks the behaviour, and gives the result of baking all of start-up and seeing through memory.
 #[track_caller]
 fn optimized(input: &[u8]) -> Optimized {
+    optimized_with(Options::default(), input)
+}
+
+#[track_caller]
+fn optimized_with(options: Options, input: &[u8]) -> Optimized {
     let expected = transcript(input);
     assert!(expected.iter().any(|&shown| shown != TRAPPED));
     let steps = ["preexec", "see-through", "dce"].map(|step| step.parse().unwrap()).to_vec();
-    let all_baked = Options { level: Level::Speed, debug_info: true, ..Options::default() };
+    let all_baked = Options { level: Level::Speed, debug_info: true, ..options.clone() };
     let [_, _, last] =
-        [Options::default(), all_baked.clone(), Options { passes: Some(steps), ..all_baked }].map(|options| {
+        [options, all_baked.clone(), Options { passes: Some(steps), ..all_baked }].map(|options| {
             let output = optimize(input, &options).unwrap();
             assert_eq!(transcript(&output.bytes), expected, "{}", testsuite::text(&output.bytes));
             output
@@ -68,7 +73,12 @@ fn optimized(input: &[u8]) -> Optimized {
 /// Checks that the module behaves the same, and that no name or data that holds `gone` is left.
 #[track_caller]
 fn check(items: &str) -> String {
-    let output = optimized(&linked(items));
+    check_with(Options::default(), items)
+}
+
+#[track_caller]
+fn check_with(options: Options, items: &str) -> String {
+    let output = optimized_with(options, &linked(items));
     assert_eq!(output.report.memory.ignored_relocations, None);
     let text = testsuite::text(&output.bytes);
     assert!(!text.contains("gone"), "{text}");
