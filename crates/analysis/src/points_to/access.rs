@@ -37,10 +37,10 @@ impl Region {
 
 impl Memory<'_> {
     /// With `is_absolute`, a null or unwritten address counts as one outside every object.
-    pub fn regions(&mut self, op: Op, operands: &[Halves], is_absolute: bool) -> Regions {
+    pub fn regions(&mut self, op: Op, operands: &[Operand], is_absolute: bool) -> Regions {
         let mut lacks_address = false;
-        let mut region = |operand: &Halves, at: Option<MemArg>, len: Option<i32>| {
-            let mut addresses = self.addresses(&operand.low, at);
+        let mut region = |operand: &Operand, at: Option<MemArg>, len: Option<i32>| {
+            let mut addresses = self.addresses(operand.low, at);
             if is_absolute {
                 addresses.push(Atom::Unknown);
             }
@@ -54,7 +54,7 @@ impl Memory<'_> {
             }
             Some(Region { addresses, len })
         };
-        let len_of = |len: &Halves| match len.low[..] {
+        let len_of = |len: &Operand| match *len.low {
             [Atom::Number(len @ 1..=LONGEST_COPY)] => Some(len),
             _ => None,
         };
@@ -113,11 +113,11 @@ impl Memory<'_> {
     }
 
     /// Does what `op` does to the regions, and gives what it loads.
-    pub fn access(&mut self, site: Site, op: Op, operands: &[Halves], regions: &Regions) -> Halves {
+    pub fn access(&mut self, site: Site, op: Op, operands: &[Operand], regions: &Regions) -> Halves {
         match (op, &regions.read, &regions.written) {
             (Op::Load(access, _), Some(from), _) => return self.load_value(site, access, from),
             (Op::Store(..), _, Some(to)) => {
-                for ((offset, width), half) in to.pieces().zip([&operands[1].low, &operands[1].high]) {
+                for ((offset, width), half) in to.pieces().zip([operands[1].low, operands[1].high]) {
                     self.store_piece(site, to, offset, width, half);
                 }
             }
@@ -128,9 +128,9 @@ impl Memory<'_> {
                 }
             }
             (Op::MemoryFill(_), _, Some(to)) => {
-                let byte = &operands[1].low;
+                let byte = operands[1].low;
                 self.objects.expose_all(byte);
-                let word = if byte[..] == [Atom::Number(0)] { Atom::Number(0) } else { Atom::Unknown };
+                let word = if byte == [Atom::Number(0)] { Atom::Number(0) } else { Atom::Unknown };
                 to.pieces().for_each(|(offset, width)| self.store_piece(site, to, offset, width, &[word]));
             }
             _ => unreachable!("these are the regions of this op"),
@@ -150,6 +150,9 @@ impl Memory<'_> {
                 Atom::Garbage if access.bytes < 4 => *atom = Atom::Unknown,
                 _ => {}
             }
+        }
+        if access.ty.bits() == 32 {
+            return Halves::narrow(low);
         }
         Halves { low, high: only(if access.signed { Atom::Unknown } else { Atom::Number(0) }) }
     }

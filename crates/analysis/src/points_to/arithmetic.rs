@@ -22,54 +22,55 @@ impl Objects<'_> {
         (atoms.iter().any(|&it| is_zero(it) != Some(false)), atoms.iter().any(|&it| is_zero(it) != Some(true)))
     }
 
-    pub fn unary(&mut self, ty: Ty, operator: UnOp, operand: Halves) -> Halves {
+    pub fn unary(&mut self, ty: Ty, operator: UnOp, operand: Operand) -> Halves {
+        let low = || Atoms::from_slice(operand.low);
         match (ty, operator) {
             (Ty::I32, UnOp::Eqz) => {
-                let (may_be_zero, may_be_other) = self.truths(&operand.low);
+                let (may_be_zero, may_be_other) = self.truths(operand.low);
                 let answers = [may_be_zero.then_some(Atom::Number(1)), may_be_other.then_some(Atom::Number(0))];
                 Halves::narrow(answers.into_iter().flatten().collect())
             }
-            (_, UnOp::Reinterpret(_)) => operand,
-            (_, UnOp::Wrap) => Halves::narrow(operand.low),
-            (_, UnOp::ExtendU) => Halves { low: operand.low, high: only(Atom::Number(0)) },
-            _ => match number(ty, &operand).and_then(|bits| operator.apply(ty, bits)) {
+            (_, UnOp::Reinterpret(_)) => operand.copied(),
+            (_, UnOp::Wrap) => Halves::narrow(low()),
+            (_, UnOp::ExtendU) => Halves { low: low(), high: only(Atom::Number(0)) },
+            _ => match number(ty, operand).and_then(|bits| operator.apply(ty, bits)) {
                 Some(bits) => Halves::number(bits),
                 None if operator == UnOp::Eqz => Halves::narrow(either()),
-                None if operator == UnOp::ExtendS => Halves { low: operand.low, high: only(Atom::Unknown) },
-                None => self.disguise(&[&operand]),
+                None if operator == UnOp::ExtendS => Halves { low: low(), high: only(Atom::Unknown) },
+                None => self.disguise(&[operand]),
             },
         }
     }
 
-    pub fn binary(&mut self, ty: Ty, operator: BinOp, left: Halves, right: Halves) -> Halves {
+    pub fn binary(&mut self, ty: Ty, operator: BinOp, left: Operand, right: Operand) -> Halves {
         use BinOp::*;
         if ty == Ty::I32 {
-            return Halves::narrow(self.combine(operator, &left.low, &right.low));
+            return Halves::narrow(self.combine(operator, left.low, right.low));
         }
-        let (zero, numbers) = (only(Atom::Number(0)), (number(ty, &left), number(ty, &right)));
+        let (zero, numbers) = (only(Atom::Number(0)), (number(ty, left), number(ty, right)));
         match (operator, numbers) {
             (_, (Some(a), Some(b))) => operator.apply(ty, a, b).map_or_else(Halves::unknown, Halves::number),
             _ if operator.is_comparison() => Halves::narrow(either()),
-            (Shl, (_, Some(32))) => Halves { low: zero, high: left.low },
-            (ShrU, (_, Some(32))) => Halves { low: left.high, high: zero },
+            (Shl, (_, Some(32))) => Halves { low: zero, high: Atoms::from_slice(left.low) },
+            (ShrU, (_, Some(32))) => Halves { low: Atoms::from_slice(left.high), high: zero },
             (And | Or, _) => Halves {
-                low: self.combine(operator, &left.low, &right.low),
-                high: self.combine(operator, &left.high, &right.high),
+                low: self.combine(operator, left.low, right.low),
+                high: self.combine(operator, left.high, right.high),
             },
-            _ => self.disguise(&[&left, &right]),
+            _ => self.disguise(&[left, right]),
         }
     }
 
-    fn disguise(&mut self, operands: &[&Halves]) -> Halves {
-        for operand in operands {
-            self.expose_all(&operand.low);
-            self.expose_all(&operand.high);
-        }
+    fn disguise(&mut self, operands: &[Operand]) -> Halves {
+        operands.iter().for_each(|&operand| self.expose_value(operand));
         Halves::unknown()
     }
 
     /// A 32-bit operator on every pair of alternatives.
     pub fn combine(&mut self, operator: BinOp, left: &[Atom], right: &[Atom]) -> Atoms {
+        if let (&[a], &[b]) = (left, right) {
+            return self.apply(operator, a, b);
+        }
         let mut results = Atoms::new();
         for &a in left {
             for &b in right {
@@ -164,8 +165,8 @@ fn is_near(offset: i32) -> bool {
     offset.unsigned_abs() < 1 << 12
 }
 
-fn number(ty: Ty, value: &Halves) -> Option<i64> {
-    match value.low[..] {
+fn number(ty: Ty, value: Operand) -> Option<i64> {
+    match *value.low {
         [Atom::Number(bits)] if ty.bits() == 32 => Some(bits.into()),
         _ => value.wide_number().filter(|_| ty.bits() == 64),
     }

@@ -1,7 +1,7 @@
 //! What a 32-bit value may be.
 
 use ir::{Id, SymbolId};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// A symbol's object has the symbol's index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,7 +82,7 @@ impl Span {
 pub(super) type Atoms = SmallVec<[Atom; 2]>;
 
 pub(super) fn only(atom: Atom) -> Atoms {
-    smallvec![atom]
+    SmallVec::from_buf_and_len([atom; 2], 1)
 }
 
 pub(super) fn objects_in(atoms: &[Atom]) -> impl Iterator<Item = ObjectId> {
@@ -90,7 +90,7 @@ pub(super) fn objects_in(atoms: &[Atom]) -> impl Iterator<Item = ObjectId> {
 }
 
 /// A 64-bit value is two halves, since compilers copy two pointers with one. Any other has no high half.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Halves<T = Atoms> {
     pub low: T,
     pub high: T,
@@ -102,16 +102,31 @@ impl Halves {
     }
 
     pub fn unknown() -> Halves {
-        Halves { low: only(Atom::Unknown), high: only(Atom::Unknown) }
+        Operand::UNKNOWN.copied()
     }
 
     pub fn number(bits: i64) -> Halves {
         Halves { low: only(Atom::Number(bits as i32)), high: only(Atom::Number((bits >> 32) as i32)) }
     }
 
+    pub fn borrowed(&self) -> Operand<'_> {
+        Halves { low: &self.low, high: &self.high }
+    }
+}
+
+/// A value that is looked at where it is kept.
+pub(super) type Operand<'a> = Halves<&'a [Atom]>;
+
+impl Operand<'_> {
+    pub const UNKNOWN: Operand<'static> = Halves { low: &[Atom::Unknown], high: &[Atom::Unknown] };
+
+    pub fn copied(self) -> Halves {
+        Halves { low: Atoms::from_slice(self.low), high: Atoms::from_slice(self.high) }
+    }
+
     /// The one number that both halves make.
-    pub fn wide_number(&self) -> Option<i64> {
-        let ([Atom::Number(low)], [Atom::Number(high)]) = (&self.low[..], &self.high[..]) else { return None };
+    pub fn wide_number(self) -> Option<i64> {
+        let ([Atom::Number(low)], [Atom::Number(high)]) = (self.low, self.high) else { return None };
         Some(i64::from(*high) << 32 | i64::from(*low as u32))
     }
 }
@@ -122,12 +137,6 @@ pub(super) struct Set {
     pub atoms: Atoms,
     /// Once there are too many places, this object stands for them and for all later ones.
     pub bundle: Option<ObjectId>,
-}
-
-impl Halves<Set> {
-    pub fn to_atoms(&self) -> Halves {
-        Halves { low: Atoms::from_slice(&self.low.atoms), high: Atoms::from_slice(&self.high.atoms) }
-    }
 }
 
 impl Set {

@@ -1,6 +1,6 @@
 //! What the solved values say of single ops.
 
-use super::atoms::{Atom, Halves, Set};
+use super::atoms::{Atom, Operand};
 use super::graph::Site;
 use super::memory::Target;
 use super::solver::{Solver, chosen};
@@ -41,10 +41,9 @@ fn fact(solver: &mut Solver, site: Site) -> Option<Fact> {
     if graph.flow.operands(site.at()).is_empty() || !solver.is_reached(site) {
         return None;
     }
-    if !solver.has_operands(site) {
+    let Some(last) = solver.values.operands(site).and_then(|operands| Some(operands.last()?.low)) else {
         return Some(Fact::Unreachable);
-    }
-    let last = solver.atoms(site.func, *graph.flow.operands(site.at()).last()?);
+    };
     match op {
         Op::If(_) | Op::BrIf(_) | Op::Select(_) => match solver.memory.objects.truths(last) {
             (true, true) => None,
@@ -63,7 +62,7 @@ fn fact(solver: &mut Solver, site: Site) -> Option<Fact> {
             is_certain.then_some(Fact::Callee(first))
         }
         Op::Load(access, _) => {
-            let constant = constant(solver, access.ty, solver.node(site.func, graph.result(site.at())?))?;
+            let constant = constant(solver, access.ty, solver.values.node(site.func, graph.result(site.at())?))?;
             let region = solver.regions(site).read?;
             let never_traps = solver.memory.all_targets(&region).iter().all(|(it, _)| matches!(it, Target::At(..)));
             (never_traps && is_short(constant)).then_some(Fact::Constant(constant))
@@ -72,10 +71,10 @@ fn fact(solver: &mut Solver, site: Site) -> Option<Fact> {
     }
 }
 
-fn constant(solver: &Solver, ty: Ty, value: &Halves<Set>) -> Option<Op> {
+fn constant(solver: &Solver, ty: Ty, value: Operand) -> Option<Op> {
     let objects = &solver.memory.objects;
-    match (ty, &value.low.atoms[..]) {
-        (Ty::I64 | Ty::F64, _) => value.to_atoms().wide_number().map(|bits| Op::Const(ty, bits)),
+    match (ty, value.low) {
+        (Ty::I64 | Ty::F64, _) => value.wide_number().map(|bits| Op::Const(ty, bits)),
         (_, &[Atom::Number(bits)]) => Some(Op::Const(ty, bits.into())),
         (Ty::I32, &[atom @ Atom::Place(object, _)]) => {
             Some(Op::Address(ty, objects.bits(atom)?.into(), objects.symbol(object)?))

@@ -21,6 +21,7 @@ mod graph;
 mod memory;
 mod objects;
 mod solver;
+mod values;
 
 pub use facts::Fact;
 

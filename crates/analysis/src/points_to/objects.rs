@@ -137,6 +137,11 @@ impl<'a> Objects<'a> {
         objects_in(atoms).for_each(|object| self.expose(object));
     }
 
+    pub fn expose_value(&mut self, value: Operand) {
+        self.expose_all(value.low);
+        self.expose_all(value.high);
+    }
+
     /// Whoever can read `holder` gets at the objects of `atoms`.
     pub fn hold(&mut self, holder: ObjectId, atoms: &[Atom]) {
         if self.is_exposed(holder) {
@@ -147,7 +152,12 @@ impl<'a> Objects<'a> {
     }
 
     /// Adds `atoms` to `set`, and returns whether it grew.
+    #[inline]
     pub fn grow(&mut self, set: &mut Set, atoms: &[Atom], variety: usize) -> bool {
+        !atoms.is_empty() && self.add_to(set, atoms, variety)
+    }
+
+    fn add_to(&mut self, set: &mut Set, atoms: &[Atom], variety: usize) -> bool {
         if let Some(bundle) = set.bundle {
             self.hold(bundle, atoms);
             return false;

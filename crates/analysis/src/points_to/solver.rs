@@ -5,8 +5,8 @@ use super::atoms::*;
 use super::graph::{Graph, Site, User};
 use super::memory::Memory;
 use super::objects::Kind;
+use super::values::Values;
 use crate::calls::exported_funcs;
-use crate::flow::Value;
 use crate::tables::{PlainTable, plain_tables};
 use ir::link::{Link, SymbolKind};
 use ir::*;
@@ -32,7 +32,6 @@ enum Progress {
 
 /// What is known of a function that may run.
 pub(super) struct Run {
-    nodes: Vec<Halves<Set>>,
     progress: Vec<Progress>,
     pub callers: Vec<Site>,
     /// Whether callers that are not followed may call it.
@@ -51,7 +50,7 @@ pub(super) struct Callees {
 pub(super) struct Solver<'a> {
     pub module: &'a Module,
     pub link: &'a Link,
-    graphs: &'a [Option<Graph>],
+    pub values: Values<'a>,
     pub memory: Memory<'a>,
     pub runs: Vec<Option<Run>>,
     /// The linker's table, if no instruction changes it.
@@ -70,7 +69,7 @@ impl<'a> Solver<'a> {
         Solver {
             module,
             link,
-            graphs,
+            values: Values::new(graphs),
             memory: Memory::new(link, image),
             runs: graphs.iter().map(|_| None).collect(),
             table: link.table.filter(|_| !module.has_subtyping()).and_then(|id| plain_tables(module).remove(&id)),
@@ -84,7 +83,7 @@ impl<'a> Solver<'a> {
     }
 
     pub fn graph(&self, func: FuncId) -> &'a Graph {
-        self.graphs[func].as_ref().expect("only defined functions run")
+        self.values.graph(func)
     }
 
     pub fn op(&self, site: Site) -> Op {
@@ -172,13 +171,13 @@ impl<'a> Solver<'a> {
         let (graph, len) = (self.graph(func), self.module.bodies[func].code.len());
         let mut progress = vec![Progress::Unreached; len];
         graph.flow.unreachable.iter().for_each(|range| progress[range.clone()].fill(Progress::Dead));
-        let nodes = vec![Halves::default(); graph.node_count as usize];
-        self.runs[func] = Some(Run { nodes, progress, callers: Vec::new(), is_exposed: false });
+        self.values.enter(func);
+        self.runs[func] = Some(Run { progress, callers: Vec::new(), is_exposed: false });
 
         let merges = graph.flow.merges.iter().map(|&(merge, value)| (graph.first_merge + merge, value));
         for (node, value) in merges.chain(graph.flow.returned.iter().map(|&value| (Graph::RETURNED, value))) {
             if graph.node(value).is_none() {
-                self.grow(func, node, &self.value(func, value));
+                self.grow(func, node, self.values.of(func, value).copied().borrowed());
             }
         }
         self.reach(Site::new(func, 0));
@@ -191,57 +190,17 @@ impl<'a> Solver<'a> {
         self.enter(func);
         if !std::mem::replace(&mut self.run(func).is_exposed, true) {
             for param in 0..self.module.signature_of(func).params().len() {
-                self.grow(func, Graph::param(param), &Halves::unknown());
+                self.grow(func, Graph::param(param), Operand::UNKNOWN);
             }
-            self.expose(&self.node(func, Graph::RETURNED).to_atoms());
+            self.memory.objects.expose_value(self.values.node(func, Graph::RETURNED));
         }
     }
 
-    fn expose(&mut self, value: &Halves) {
-        self.memory.objects.expose_all(&value.low);
-        self.memory.objects.expose_all(&value.high);
-    }
-
-    pub fn node(&self, func: FuncId, node: u32) -> &Halves<Set> {
-        &self.runs[func].as_ref().expect("the function has been entered").nodes[node as usize]
-    }
-
-    /// The low half of a value.
-    pub fn atoms(&self, func: FuncId, value: Value) -> &[Atom] {
-        match (self.graph(func).node(value), value) {
-            (Some(node), _) => &self.node(func, node).low.atoms,
-            (None, Value::Blank) => &[Atom::Number(0)],
-            (None, _) => &[Atom::Unknown],
-        }
-    }
-
-    fn value(&self, func: FuncId, value: Value) -> Halves {
-        match (self.graph(func).node(value), value) {
-            (Some(node), _) => self.node(func, node).to_atoms(),
-            (None, Value::Blank) => Halves::number(0),
-            (None, _) => Halves::unknown(),
-        }
-    }
-
-    /// Whether each operand has a value yet.
-    pub fn has_operands(&self, site: Site) -> bool {
-        self.graph(site.func).flow.operands(site.at()).iter().all(|&value| !self.atoms(site.func, value).is_empty())
-    }
-
-    fn operands(&self, site: Site) -> Option<SmallVec<[Halves; 3]>> {
-        let mut operands = SmallVec::new();
-        for &value in self.graph(site.func).flow.operands(site.at()) {
-            operands.push(Some(self.value(site.func, value)).filter(|value| !value.low.is_empty())?);
-        }
-        Some(operands)
-    }
-
-    fn grow(&mut self, func: FuncId, node: u32, value: &Halves) {
+    fn grow(&mut self, func: FuncId, node: u32, value: Operand) {
         let graph = self.graph(func);
         let variety = if (graph.first_merge..graph.first_result).contains(&node) { VARIETY_OF_MERGE } else { VARIETY };
-        let known = &mut self.runs[func].as_mut().expect("the function has been entered").nodes[node as usize];
-        let objects = &mut self.memory.objects;
-        if objects.grow(&mut known.low, &value.low, variety) | objects.grow(&mut known.high, &value.high, variety) {
+        let (known, objects) = (self.values.node_mut(func, node), &mut self.memory.objects);
+        if objects.grow(&mut known.low, value.low, variety) | objects.grow(&mut known.high, value.high, variety) {
             self.grown.push((func, node));
         }
     }
@@ -250,14 +209,14 @@ impl<'a> Solver<'a> {
         for &user in self.graph(func).users(node) {
             match user {
                 User::Op(at) => self.revisit(Site { func, at }),
-                User::Node(user) => self.grow(func, user, &self.node(func, node).to_atoms()),
+                User::Node(user) => self.grow(func, user, self.values.node(func, node).copied().borrowed()),
             }
         }
         if node == Graph::RETURNED {
             let run = self.runs[func].as_ref().expect("the function has been entered");
             self.memory.stale.extend(&run.callers);
             if run.is_exposed {
-                self.expose(&self.node(func, node).to_atoms());
+                self.memory.objects.expose_value(self.values.node(func, node));
             }
         }
     }
@@ -307,111 +266,108 @@ impl<'a> Solver<'a> {
     /// Reaches the targets of a control op, and returns whether the next op may run.
     fn steer(&mut self, site: Site, op: Op) -> bool {
         let (func, graph, body) = (site.func, self.graph(site.func), &self.module.bodies[site.func]);
-        let Some(operands) = self.operands(site) else { return false };
-        let jump = |solver: &mut Self, label: Label| solver.reach(Site::new(func, graph.shape.arrival(body, label)));
+        let Some(operands) = self.values.operands(site) else { return false };
+        let (may_be_zero, may_be_other) = operands.last().map_or((true, true), |it| self.memory.objects.truths(it.low));
+        let mut targets = SmallVec::<[usize; 2]>::new();
+        let mut jump = |label: Label| targets.push(graph.shape.arrival(body, label));
+        let mut goes_on = true;
         match op {
             Op::If(label) => {
-                let (may_be_zero, may_be_other) = self.memory.objects.truths(&operands[0].low);
-                if may_be_zero {
-                    self.reach(Site::new(func, graph.shape.other_arm(label)));
-                }
-                return may_be_other;
+                targets.extend(may_be_zero.then(|| graph.shape.other_arm(label)));
+                goes_on = may_be_other;
             }
             Op::BrIf(label) => {
-                let (may_be_zero, may_be_other) = self.memory.objects.truths(&operands[0].low);
                 if may_be_other {
-                    jump(self, label);
+                    jump(label);
                 }
-                return may_be_zero;
+                goes_on = may_be_zero;
             }
             Op::BrTable(table) => {
                 // A switch may translate an address.
-                self.expose(&operands[0]);
-                chosen(body, table, &operands[0].low).into_iter().for_each(|label| jump(self, label));
+                self.memory.objects.expose_value(operands[0]);
+                chosen(body, table, operands[0].low).into_iter().for_each(jump);
             }
             Op::Else(label) | Op::Catch(label, _) => {
-                jump(self, label);
-                return false;
+                jump(label);
+                goes_on = false;
             }
             Op::Try(label) => {
                 let span = &graph.shape.spans[label];
                 let catches = graph.shape.arms[span.first_arm..span.last_arm].iter().filter(|arm| arm.label == label);
-                catches.for_each(|arm| self.reach(Site::new(func, arm.end + 1)));
+                targets.extend(catches.map(|arm| arm.end + 1));
             }
             _ => {
-                operands.iter().for_each(|operand| self.expose(operand));
-                body.for_each_target(op, |label| jump(self, label));
+                operands.iter().for_each(|&operand| self.memory.objects.expose_value(operand));
+                body.for_each_target(op, jump);
             }
         }
-        true
+        drop(operands);
+        targets.into_iter().for_each(|at| self.reach(Site::new(func, at)));
+        goes_on
     }
 
     fn evaluate(&mut self, site: Site, op: Op) {
-        if matches!(op, Op::LocalGet(_) | Op::LocalSet(_) | Op::LocalTee(_) | Op::Drop) {
-            return;
-        }
-        if let Some(operands) = self.operands(site) {
-            let result = self.compute(site, op, operands);
-            if let Some(node) = self.graph(site.func).result(site.at()) {
-                self.grow(site.func, node, &result);
+        let result = match op {
+            Op::LocalGet(_) | Op::LocalSet(_) | Op::LocalTee(_) | Op::Drop => return,
+            Op::Const(ty, bits) if ty.bits() == 32 => Some(Halves::narrow(only(Atom::Number(bits as i32)))),
+            Op::Const(_, bits) => Some(Halves::number(bits)),
+            Op::GlobalGet(global) => Some(self.global(site, global)),
+            Op::RefFunc(_) | Op::Opaque(_) => {
+                let (module, body) = (self.module, &self.module.bodies[site.func]);
+                module.for_each_op_use(body, op, &mut |used| {
+                    if let Item::Func(func) = used {
+                        self.expose_func(func);
+                    }
+                });
+                self.compute(site, op)
             }
+            _ if op.is_call() => self.call(site),
+            _ => self.compute(site, op),
+        };
+        if let Some((node, result)) = self.graph(site.func).result(site.at()).zip(result.as_ref()) {
+            self.grow(site.func, node, result.borrowed());
         }
     }
 
-    fn compute(&mut self, site: Site, op: Op, mut operands: SmallVec<[Halves; 3]>) -> Halves {
-        let objects = &mut self.memory.objects;
-        let mut pop = || operands.pop().expect("the code is valid");
-        match op {
-            Op::Const(ty, bits) if ty.bits() == 32 => Halves::narrow(only(Atom::Number(bits as i32))),
-            Op::Const(_, bits) => Halves::number(bits),
-            Op::Address(Ty::I32, bits, symbol) => Halves::narrow(only(objects.place(symbol, bits as i32))),
-            Op::Unary(ty, operator) => objects.unary(ty, operator, pop()),
-            Op::Binary(ty, operator) => {
-                let (right, left) = (pop(), pop());
-                objects.binary(ty, operator, left, right)
-            }
-            Op::Select(_) => match (objects.truths(&pop().low), pop(), pop()) {
-                ((false, _), _, chosen) | ((_, false), chosen, _) => chosen,
-                (_, second, mut both) => {
-                    both.low.extend(second.low);
-                    both.high.extend(second.high);
-                    both
-                }
+    /// There is no result until each operand has a value.
+    #[inline]
+    fn compute(&mut self, site: Site, op: Op) -> Option<Halves> {
+        let (objects, operands) = (&mut self.memory.objects, self.values.operands(site)?);
+        Some(match (op, &operands[..]) {
+            (Op::Address(Ty::I32, bits, symbol), _) => Halves::narrow(only(objects.place(symbol, bits as i32))),
+            (Op::Unary(ty, operator), &[operand]) => objects.unary(ty, operator, operand),
+            (Op::Binary(ty, operator), &[left, right]) => objects.binary(ty, operator, left, right),
+            (Op::Select(_), &[first, second, condition]) => match objects.truths(condition.low) {
+                (false, _) => first.copied(),
+                (_, false) => second.copied(),
+                _ => Halves {
+                    low: [first.low, second.low].concat().into(),
+                    high: [first.high, second.high].concat().into(),
+                },
             },
-            Op::GlobalGet(global) => self.global(site, global),
-            Op::GlobalSet(global) if self.link.stack_pointer == Some(global) => {
+            (Op::GlobalSet(global), &[top]) if self.link.stack_pointer == Some(global) => {
                 // An object that serves as a stack is written by every frame in it.
-                let mut top = pop().low;
-                top.retain(|atom| matches!(*atom, Atom::Place(object, _) if !objects.is_frame(object)));
-                objects.expose_all(&top);
+                for object in objects_in(top.low) {
+                    if !objects.is_frame(object) {
+                        objects.expose(object);
+                    }
+                }
                 Halves::default()
             }
-            Op::Load(..) | Op::Store(..) | Op::MemoryCopy(..) | Op::MemoryFill(_) => {
+            (Op::Load(..) | Op::Store(..) | Op::MemoryCopy(..) | Op::MemoryFill(_), _) => {
                 let regions = self.memory.regions(op, &operands, self.absolute.contains(&site));
                 self.lacking_address.extend(regions.lacks_address.then_some(site));
                 self.memory.access(site, op, &operands, &regions)
             }
-            _ if op.is_call() => self.call(site, &operands),
             _ => {
-                objects.expose_all(
-                    &operands.iter().flat_map(|it| it.low.iter().chain(&it.high)).copied().collect::<Atoms>(),
-                );
+                operands.iter().for_each(|&operand| objects.expose_value(operand));
                 self.module.symbol_of(op).into_iter().for_each(|symbol| objects.expose(symbol.into()));
-                match op {
-                    Op::MemorySize(_) | Op::MemoryGrow(_) => objects.expose(Link::heap().into()),
-                    Op::RefFunc(func) => self.expose_func(func),
-                    Op::Opaque(id) => {
-                        for item in &self.module.opaques[id].uses {
-                            if let Item::Func(func) = *item {
-                                self.expose_func(func);
-                            }
-                        }
-                    }
-                    _ => {}
+                if matches!(op, Op::MemorySize(_) | Op::MemoryGrow(_)) {
+                    objects.expose(Link::heap().into());
                 }
                 Halves::unknown()
             }
-        }
+        })
     }
 
     fn global(&mut self, site: Site, id: GlobalId) -> Halves {
@@ -427,15 +383,16 @@ impl<'a> Solver<'a> {
     }
 
     pub fn regions(&mut self, site: Site) -> Regions {
-        let operands = self.operands(site).unwrap_or_default();
+        let operands = self.values.operands(site).unwrap_or_default();
         self.memory.regions(self.op(site), &operands, self.absolute.contains(&site))
     }
 
-    fn call(&mut self, site: Site, operands: &[Halves]) -> Halves {
+    fn call(&mut self, site: Site) -> Option<Halves> {
+        let count = self.values.operands(site)?.len() - usize::from(self.op(site).callee().is_none());
+        let arguments = &self.graph(site.func).flow.operands(site.at())[..count];
         let (callees, mut result) = (self.callees(site), Halves::default());
-        let arguments = &operands[..operands.len() - usize::from(self.op(site).callee().is_none())];
         if callees.has_unknown {
-            arguments.iter().for_each(|argument| self.expose(argument));
+            arguments.iter().for_each(|&it| self.memory.objects.expose_value(self.values.of(site.func, it)));
             result = Halves::unknown();
         }
         for callee in callees.funcs {
@@ -443,14 +400,14 @@ impl<'a> Solver<'a> {
             if self.edges.insert((site, callee)) {
                 self.run(callee).callers.push(site);
             }
-            for (index, argument) in arguments.iter().enumerate() {
-                self.grow(callee, Graph::param(index), argument);
+            for (index, &argument) in arguments.iter().enumerate() {
+                self.grow(callee, Graph::param(index), self.values.of(site.func, argument).copied().borrowed());
             }
-            let returned = self.node(callee, Graph::RETURNED);
-            result.low.extend_from_slice(&returned.low.atoms);
-            result.high.extend_from_slice(&returned.high.atoms);
+            let returned = self.values.node(callee, Graph::RETURNED);
+            result.low.extend_from_slice(returned.low);
+            result.high.extend_from_slice(returned.high);
         }
-        result
+        Some(result)
     }
 
     pub fn callees(&mut self, site: Site) -> Callees {
@@ -470,7 +427,7 @@ impl<'a> Solver<'a> {
         let is_followed = table.is_some() && table == self.link.table;
         let is_fixed = self.table.as_ref().is_some_and(|table| table.is_fixed);
         let target = self.graph(site.func).flow.operands(site.at()).last().expect("an indirect call has a target");
-        for atom in Atoms::from_slice(self.atoms(site.func, *target)) {
+        for atom in Atoms::from_slice(self.values.of(site.func, *target).low) {
             let slot = objects_in(&[atom]).next();
             match slot.and_then(|slot| Some((slot, self.func_in(slot)?))).filter(|_| is_followed) {
                 // A host that has been given a slot of a public table may put another function there.

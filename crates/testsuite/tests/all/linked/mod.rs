@@ -61,12 +61,11 @@ fn optimized_with(options: Options, input: &[u8]) -> Optimized {
     assert!(expected.iter().any(|&shown| shown != TRAPPED));
     let steps = ["preexec", "see-through", "dce"].map(|step| step.parse().unwrap()).to_vec();
     let all_baked = Options { level: Level::Speed, debug_info: true, ..options.clone() };
-    let [_, _, last] =
-        [options, all_baked.clone(), Options { passes: Some(steps), ..all_baked }].map(|options| {
-            let output = optimize(input, &options).unwrap();
-            assert_eq!(transcript(&output.bytes), expected, "{}", testsuite::text(&output.bytes));
-            output
-        });
+    let [_, _, last] = [options, all_baked.clone(), Options { passes: Some(steps), ..all_baked }].map(|options| {
+        let output = optimize(input, &options).unwrap();
+        assert_eq!(transcript(&output.bytes), expected, "{}", testsuite::text(&output.bytes));
+        output
+    });
     last
 }
 
