@@ -2,60 +2,55 @@
 //!
 //! Passes that add a terminator or remove a branch end with this, to restore the rule that nothing follows a terminator.
 
-use ir::{Body, Module, Op};
+use ir::{Body, Edits, Kinds, Module, Op};
 
 pub(crate) fn prune(module: &Module, body: &mut Body) -> bool {
+    let (code, mut edits) = (&body.code[..], Edits::default());
     let mut is_target = vec![false; body.scopes.len()];
     // For each open scope: where it opens, and whether an earlier arm or a missing `else` leads to its end.
     let mut open: Vec<(usize, bool)> = Vec::new();
-    let (mut changed, mut at) = (false, 0);
-    let (mut reachable, mut is_terminated) = (true, false);
-    let mut edits = ir::Edits::default();
-    while at < body.code.len() {
-        let op = body.code[at];
-        if !reachable && !op.ends_arm() {
-            let end = arm_end(&body.code, at);
-            // The validator does not know that a call or a scope never ends.
-            let kept = usize::from(!is_terminated);
-            changed |= end - at > kept || op != Op::Unreachable;
-            body.code[at..end].fill(Op::Nop);
-            body.code[at..at + kept].fill(Op::Unreachable);
-            (at, is_terminated) = (end, true);
+    let (mut reachable, mut is_terminated, mut dead_until) = (true, false, 0);
+    for (at, op) in (Kinds::CONTROL | Kinds::CALL).find(code) {
+        if at < dead_until {
             continue;
         }
+        body.for_each_target(op, |target| is_target[target] = true);
         if let Op::Call(callee) = op {
             reachable = module.funcs[callee].may_return;
-            if !reachable && body.code.get(at + 1).is_none_or(|next| next.ends_arm()) {
-                edits.insert_after(at, Op::Unreachable);
-                is_terminated = true;
+        } else if op.opens().is_some() {
+            open.push((at, matches!(op, Op::If(_))));
+        } else if op.divides().is_some() {
+            let (_, earlier_arm_ends) = open.last_mut().expect("an arm has an opener");
+            *earlier_arm_ends = reachable || (*earlier_arm_ends && !matches!(op, Op::Else(_)));
+            (reachable, is_terminated) = (true, false);
+        } else if let Some(label) = op.closes() {
+            let (opener, earlier_arm_ends) = open.pop().expect("an end has an opener");
+            if matches!(code[opener], Op::Block(_) | Op::Loop(_)) && !is_target[label] {
+                [opener, at].into_iter().for_each(|marker| edits.replace(marker, Op::Nop));
+            } else {
+                reachable |= earlier_arm_ends || (is_target[label] && !body.scopes[label].is_loop);
+                is_terminated = false;
             }
-        } else if op.is_control() {
-            body.for_each_target(op, |target| is_target[target] = true);
-            if op.opens().is_some() {
-                open.push((at, matches!(op, Op::If(_))));
-            } else if op.divides().is_some() {
-                let (_, earlier_arm_ends) = open.last_mut().expect("an arm has an opener");
-                *earlier_arm_ends = reachable || (*earlier_arm_ends && !matches!(op, Op::Else(_)));
-                (reachable, is_terminated) = (true, false);
-            } else if let Some(label) = op.closes() {
-                let (opener, earlier_arm_ends) = open.pop().expect("an end has an opener");
-                let is_plain = matches!(body.code[opener], Op::Block(_) | Op::Loop(_));
-                if is_plain && !is_target[label] {
-                    (body.code[opener], body.code[at], changed) = (Op::Nop, Op::Nop, true);
-                } else {
-                    reachable |= earlier_arm_ends || (is_target[label] && !body.scopes[label].is_loop);
-                    is_terminated = false;
-                }
-            } else if op.is_terminator() {
-                (reachable, is_terminated) = (false, true);
-            }
+        } else if op.is_terminator() {
+            (reachable, is_terminated) = (false, true);
         }
-        at += 1;
+        if reachable {
+            continue;
+        }
+        dead_until = arm_end(code, at + 1);
+        let mut dead = at + 1..dead_until;
+        // The validator does not know that a call or a scope never ends.
+        if !is_terminated && (op.is_call() || !dead.is_empty()) {
+            match dead.next() {
+                Some(first) if code[first] == Op::Unreachable => {}
+                Some(first) => edits.replace(first, Op::Unreachable),
+                None => edits.insert_after(at, Op::Unreachable),
+            }
+            is_terminated = true;
+        }
+        dead.for_each(|at| edits.replace(at, Op::Nop));
     }
-    if changed && edits.is_empty() {
-        body.code.remove_nops();
-    }
-    edits.apply(&mut body.code) || changed
+    edits.apply(&mut body.code)
 }
 
 fn arm_end(code: &[Op], from: usize) -> usize {

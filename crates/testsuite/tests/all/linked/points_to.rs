@@ -167,6 +167,11 @@ fn a_facet_goes_unless_code_names_its_id() {
     with_facet("used", &format!("(call $run (i32.load {entry}))"));
 }
 
+#[test]
+fn a_locale_does_not_expose_a_facet_for_which_no_code_asks() {
+    with_facet("gone", "(call $show (i32.load (i32.add (i32.const 1060) (i32.and (local.get 0) (i32.const 0)))))");
+}
+
 /// `free` puts its block in a list, from which `statement` may take it.
 fn with_free(free: &str, helper: &str, in_free: &str, statement: &str) -> String {
     check(&format!(
