@@ -38,8 +38,8 @@ fn an_exported_global_keeps_its_object() {
 }
 
 /// An object at 1024 whose class has two virtual functions of one type. `call` calls the second.
-fn virtual_call(first: &str, call: &str) -> String {
-    format!(
+fn virtual_call(first: &str, call: &str) {
+    check(&format!(
         r#"(elem (i32.const 100) ${first} $second)
         (func ${first} (param i32) (call $show (i32.const 1)))
         (func $second (param i32) (call $show (i32.const 2)))
@@ -48,12 +48,7 @@ fn virtual_call(first: &str, call: &str) -> String {
         (func (export "check") (param $round i32) (local $this i32) (local $kept i32)
           (local.set $this (i32.add (i32.const 1024) (i32.shr_u (local.get $round) (i32.const 8))))
           {call})"#
-    )
-}
-
-#[track_caller]
-fn check_trusting(items: String) {
-    check_with(Options { trust_rust_vtables: true, ..Options::default() }, &items);
+    ));
 }
 
 #[test]
@@ -132,8 +127,8 @@ fn a_marker_keeps_all_that_it_bounds() {
 const DROP_GLUE: &str = "_ZN4core3ptr13drop_in_place17h0123456789abcdefE";
 
 /// The host is given an object that points at `vtable`, so following pointers cannot tell what is called.
-fn exposed_vtable(symbol: &str, vtable: &str, [first, second]: [&str; 2], call: &str) {
-    check(&format!(
+fn exposed_vtable(symbol: &str, vtable: &str, [first, second]: [&str; 2], call: &str) -> String {
+    format!(
         r#"(elem (i32.const 100) ${first} ${second} $callback ${DROP_GLUE})
         (func ${DROP_GLUE} (param i32))
         (func ${first} (param i32) (call $show (i32.const 1)))
@@ -145,7 +140,12 @@ fn exposed_vtable(symbol: &str, vtable: &str, [first, second]: [&str; 2], call: 
           (local.set $this (i32.add (i32.const 1024) (i32.shr_u (local.get $round) (i32.const 8))))
           (call $bump (i32.add (local.get $this) (i32.const 8)))
           {call})"#
-    ));
+    )
+}
+
+#[track_caller]
+fn check_trusting(items: String) {
+    check_with(Options { trust_rust_vtables: true, ..Options::default() }, &items);
 }
 
 #[test]
