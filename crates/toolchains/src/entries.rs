@@ -123,8 +123,13 @@ pub fn is_finalizer(func_name: &str) -> bool {
     func_name.starts_with("__cxx_global_array_dtor")
 }
 
-/// Whether this C++ object is constructed in the middle of another's initializer: a local static, its guard, or a
-/// temporary that a reference keeps alive.
-pub fn is_constructed_midway(object_name: &str) -> bool {
-    ["_ZZ", "_ZGV", "_ZGR"].iter().any(|prefix| object_name.starts_with(prefix))
+/// Whether this C++ object is a local static or its guard, which are constructed in the middle of another initializer.
+pub fn is_local_static(object_name: &str) -> bool {
+    object_name.starts_with("_ZZ") || object_name.starts_with("_ZGV")
+}
+
+/// Whether this C++ object is a temporary that a reference keeps alive. Its destructor is registered in the middle of an
+/// expression, and may be so before any code names it.
+pub fn is_extended_temporary(object_name: &str) -> bool {
+    object_name.starts_with("_ZGR")
 }

@@ -15,14 +15,20 @@ pub fn is_rust(symbol: &str) -> bool {
     symbol.starts_with("_R") || (symbol.starts_with("_ZN") && symbol.split("17h").skip(1).any(is_hash))
 }
 
-/// Whether this is the cell of a `lazy_static!`. Only the macro's own code can name it, and that never empties it.
-pub fn is_never_reset(symbol: &str) -> bool {
+/// Whether this is the cell of a `lazy_static!`. Only the macro's own code can name it. That never empties it, and its
+/// initializer is declared apart from any variable.
+pub fn is_lazy_static(symbol: &str) -> bool {
     symbol.contains("5deref11__stability4LAZY")
 }
 
-/// Whether this belongs to a `lazy_static!` or a `thread_local!`, whose initializer is declared apart from any variable.
-pub fn has_constant_initializer(symbol: &str) -> bool {
-    is_never_reset(symbol) || symbol.contains("__RUST_STD_INTERNAL_VAL")
+/// Whether this is the slow path of the standard `Once`. It is given a temporary that holds the closure, and empties that.
+pub fn is_once_call(func_name: &str) -> bool {
+    func_name.contains("3std3sys") && func_name.contains("4Once4call")
+}
+
+/// Whether this is a function that only the slow path of the standard `LazyLock` calls.
+pub fn is_private_to_lazy_lock(func_name: &str) -> bool {
+    func_name.contains("3std4sync9lazy_lock14panic_poisoned")
 }
 
 /// The name that the source gives the static whose guard is in this object.

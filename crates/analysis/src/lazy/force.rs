@@ -5,12 +5,12 @@ use super::mentions::Mentions;
 use super::sites::{Site, Test, is_plain};
 use crate::body::live_locals::{Landing, LiveLocals};
 use crate::flow::Value;
-use ir::link::Ranges;
+use ir::link::{Link, Ranges};
 use ir::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::ops::Range;
-use toolchains::lazy::{has_constant_initializer, is_rust};
+use toolchains::lazy::{is_lazy_static, is_once_call, is_private_to_lazy_lock, is_rust};
 
 /// A closure takes a few words.
 const MAX_CLOSURE_OPS: usize = 96;
@@ -28,6 +28,8 @@ pub struct Closure {
     /// The stores before the test, and those after it.
     pub captured: Vec<Slot>,
     pub slots: Vec<Slot>,
+    /// What the slow path has to leave in its slots, if they may be variables of the caller's.
+    pub expected: Vec<Slot>,
     /// The ops whose result is zero if the slow path is to run.
     pub test: Vec<Op>,
     pub callee: FuncId,
@@ -40,8 +42,6 @@ pub struct Slot {
     pub offset: u32,
     pub access: Access,
     pub value: Known,
-    /// Only if the callee clears it is it sure to be a part of the closure, and no variable of the caller's.
-    pub must_be_taken: bool,
 }
 
 /// Any other code between a test and the place where its paths meet.
@@ -65,7 +65,7 @@ pub struct FrameUse {
     pub variables: Ranges,
     /// Whether the source keeps the initializer from naming any variable, so that the slow path may use any bytes.
     pub captures_nothing: bool,
-    /// The bytes that both paths write.
+    /// The bytes that both paths write, and have to leave the same.
     pub captured: Ranges,
 }
 
@@ -78,13 +78,14 @@ impl Force {
             let arguments = function.operands(site.span.start).iter().map(constant).collect::<Option<_>>()?;
             return Some(Force::Call(function.body.code[site.span.start].callee()?, arguments));
         };
-        let reader =
-            Reader { function, span: site.span.clone(), test, guard, name: &mentions.link.symbols[guard].name };
+        let (link, span) = (mentions.link, site.span.clone());
+        let reader = Reader { link, function, span, test, guard, name: &link.symbols[guard].name };
         reader.closure().map(Force::Closure).or_else(|| reader.inline().map(Force::Inline))
     }
 }
 
 struct Reader<'a> {
+    link: &'a Link,
     function: &'a Function<'a>,
     span: Range<usize>,
     test: &'a Test,
@@ -117,20 +118,26 @@ impl Reader<'_> {
         }
         let Known::Constant(base) = function.known(function.operands(self.test.load)[0])? else { return None };
         let test = [base].into_iter().chain(code[self.test.load..branch].iter().copied()).chain(negation).collect();
-        let closure = Closure {
+        let mut closure = Closure {
             captured: self.slots(self.span.start..self.test.load)?,
             slots: self.slots(branch..call)?,
+            expected: Vec::new(),
             test,
             callee,
             arguments: function.operands(call).iter().map(|&value| function.known(value)).collect::<Option<_>>()?,
             frame: FrameUse { size: function.frame.map_or(0, |frame| frame.size), ..FrameUse::default() },
         };
         // Among variables, only the way in which Rust calls a `Once` is sure to be a closure.
-        let is_in_use = !self.variables().is_empty();
-        if is_in_use && !(self.is_once() && closure.has_no_stray_slot()) {
-            return None;
+        if !self.variables().is_empty() {
+            closure.expected = closure.left_by_once().filter(|_| self.calls(call..call + 1, is_once_call))?;
+            closure.frame.variables.insert(0..u64::MAX);
         }
-        closure.at_start_of_frame(is_in_use)
+        closure.at_start_of_frame()
+    }
+
+    fn calls(&self, ops: Range<usize>, is_wanted: fn(&str) -> bool) -> bool {
+        let callees: FxHashSet<_> = self.function.body.code[ops].iter().filter_map(|op| op.callee()).collect();
+        self.link.functions.iter().any(|(name, func)| callees.contains(func) && is_wanted(name))
     }
 
     /// Whether the guard is in a Rust static, and has a state between new and finished.
@@ -147,12 +154,7 @@ impl Reader<'_> {
             let Op::Store(access, _) = self.function.body.code[at] else { continue };
             let offset = self.function.frame_access(at)?.start.try_into().ok()?;
             let value = self.function.known(self.function.operands(at)[1])?;
-            let must_be_taken = match value {
-                Known::Constant(Op::Address(.., symbol)) => symbol != self.guard,
-                Known::Constant(_) => true,
-                Known::Frame(_) => false,
-            };
-            slots.push(Slot { offset, access, value, must_be_taken });
+            slots.push(Slot { offset, access, value });
         }
         Some(slots)
     }
@@ -192,10 +194,11 @@ impl Reader<'_> {
                 outputs.extend(LiveLocals::of(body)?.at(Landing::of(label)).filter(|local| written.contains(local)));
             }
         }
-        let captured: Ranges = (start..self.test.load).filter_map(|at| self.function.frame_access(at)).collect();
+        let stores = (start..self.test.load).filter(|&at| matches!(body.code[at], Op::Store(..)));
+        let captured: Ranges = stores.filter_map(|at| self.function.frame_access(at)).collect();
         let mut variables = self.variables();
         captured.iter().filter(|_| self.is_once()).for_each(|bytes| variables.remove(bytes));
-        let captures_nothing = has_constant_initializer(self.name) || self.replaces_own_initializer();
+        let captures_nothing = is_lazy_static(self.name) || self.replaces_own_initializer();
         let frame = FrameUse { size: frame.map_or(0, |frame| frame.size), variables, captures_nothing, captured };
         Some(Inline { outer, unclosed, inputs: self.inputs(&around), outputs, frame })
     }
@@ -228,6 +231,7 @@ impl Reader<'_> {
             && pointer.start != self.test.bytes.start
             && is_in_frame(result)
             && ops().filter(|&at| at > call).any(overwrites_pointer)
+            && self.calls(0..code.len(), is_private_to_lazy_lock)
     }
 
     /// The code that may run both before and after the site: the outermost loop around it, or else none.
@@ -301,23 +305,36 @@ fn pops(opener: Op) -> u32 {
 }
 
 impl Closure {
-    /// Whether the callee can get at every slot: from an argument, from another slot, or as the next field.
-    fn has_no_stray_slot(&self) -> bool {
-        let slots = || self.captured.iter().chain(&self.slots);
-        let pointed_at =
-            |known: Known| if let Known::Frame(offset) = known { u64::try_from(offset).ok() } else { None };
-        let mut pending: Vec<_> = self.arguments.iter().copied().filter_map(pointed_at).collect();
-        let mut strays: Vec<_> = slots().collect();
-        while let Some(offset) = pending.pop() {
-            for slot in strays.extract_if(.., |slot| slot.extent().start == offset) {
-                pending.extend(pointed_at(slot.value).into_iter().chain([slot.extent().end]));
-            }
+    /// What `Once::call` leaves in the slots, if they are all its temporaries: the closure, which it empties, and a
+    /// pointer to that. Whatever else the slow path stores may be an assignment to a variable.
+    fn left_by_once(&self) -> Option<Vec<Slot>> {
+        let target =
+            |slots: &[Slot], value: Known| slots.iter().position(|slot| value == Known::Frame(slot.offset.into()));
+        let mut slots = self.slots.clone();
+        slots.sort_by_key(|slot| slot.offset);
+        let mut head = *self.arguments.iter().find(|value| matches!(value, Known::Frame(_)))?;
+        let mut expected = Vec::new();
+        // The compiler may have passed the closure's address in place of the pointer's.
+        let pointer = target(&slots, head)?;
+        if target(&slots, slots[pointer].value).is_some() {
+            head = slots[pointer].value;
+            expected.push(slots.remove(pointer));
         }
-        strays.is_empty()
+        let is_field = |slot: &Slot| match slot.value {
+            Known::Frame(_) => target(&self.captured, slot.value).is_some(),
+            // Nothing would show that the callee has emptied a zero.
+            Known::Constant(op) => !matches!(op, Op::Const(_, 0)),
+        };
+        let is_closure = target(&slots, head) == Some(0)
+            && slots.array_windows().all(|[slot, next]| slot.extent().end == next.extent().start)
+            && slots.iter().all(is_field);
+        let emptied = |slot: &Slot| Slot { value: Known::Constant(Op::Const(slot.access.ty, 0)), ..*slot };
+        expected.extend(slots.iter().map(emptied));
+        is_closure.then_some(expected)
     }
 
-    /// Moves the closure to the start of the frame. In a frame that `is_in_use`, all around it may be variables.
-    fn at_start_of_frame(mut self, is_in_use: bool) -> Option<Closure> {
+    /// Moves the closure to the start of the frame.
+    fn at_start_of_frame(mut self) -> Option<Closure> {
         const ALIGNMENT: u32 = 8;
         let values = || self.captured.iter().chain(&self.slots).map(|slot| slot.value).chain(self.arguments.clone());
         let pointed_at = values().filter_map(|value| if let Known::Frame(at) = value { Some(at) } else { None });
@@ -330,17 +347,12 @@ impl Closure {
         };
         self.arguments.iter_mut().for_each(moved);
         self.frame.size = self.frame.size.checked_sub(shift.into())?;
-        self.frame.variables.extend(is_in_use.then_some(0..u64::MAX));
-        for slot in self.captured.iter_mut().chain(&mut self.slots) {
+        for slot in self.captured.iter_mut().chain(&mut self.slots).chain(&mut self.expected) {
             moved(&mut slot.value);
             slot.offset -= shift;
-            slot.must_be_taken &= is_in_use;
-            if slot.must_be_taken && matches!(slot.value, Known::Constant(Op::Const(_, 0))) {
-                return None;
-            }
             self.frame.variables.remove(slot.extent());
         }
-        self.frame.captured = self.captured.iter().map(Slot::extent).collect();
+        self.frame.captured = self.captured.iter().chain(&self.expected).map(Slot::extent).collect();
         Some(self)
     }
 }

@@ -66,7 +66,11 @@ impl Forcer<'_, '_> {
             if second.written.iter().any(|bytes| bytes.start < stack.start || bytes.end > stack.end) {
                 return Err(Reason::NotLazy);
             }
-            if after.globals != settled.globals || !self.spares_frame(probe, &first, &second) {
+            let is_captured_same = probe.frame.captured.iter().all(|offsets| {
+                let place = probe.base + offsets.start..probe.base + offsets.end;
+                bytes(&after, &place) == bytes(&settled, &place)
+            });
+            if after.globals != settled.globals || !is_captured_same || !self.spares_frame(probe, &first, &second) {
                 return Err(Reason::Entangled(probe.origin));
             }
             if !self.is_same_memory(forced.get_or_insert(after), &settled) {
@@ -154,11 +158,13 @@ impl Forcer<'_, '_> {
         probe.frame.variables.overlaps(&self.in_frame(probe, bytes))
     }
 
-    /// Whether both paths kept away from their function's variables, and the fast one left nothing in the frame.
+    /// Whether the slow path kept away from its function's variables, and the fast one used only what it captured. In a
+    /// loop, it might otherwise find what the slow one left.
     fn spares_frame(&self, probe: &Probe, slow: &Footprint, fast: &Footprint) -> bool {
-        let slow_bytes = slow.read.iter().chain(slow.written.iter()).filter(|_| !probe.frame.captures_nothing);
-        !slow_bytes.chain(fast.read.iter()).any(|bytes| self.has_variable(probe, &bytes))
-            && fast.written.iter().all(|bytes| probe.frame.captured.covers(&self.in_frame(probe, &bytes)))
+        let used = |run: &Footprint| Vec::from_iter(run.read.iter().chain(run.written.iter()));
+        (probe.frame.captures_nothing || !used(slow).iter().any(|bytes| self.has_variable(probe, bytes)))
+            && used(fast).iter().all(|bytes| probe.frame.captured.covers(&self.in_frame(probe, bytes)))
+            && !fast.read.iter().any(|bytes| self.has_variable(probe, &bytes))
     }
 
     /// The stack aside.

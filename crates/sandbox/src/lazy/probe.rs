@@ -73,7 +73,10 @@ impl Bench {
                 == (&body.code[..], &body.jump_tables, &body.handlers)
         };
         match probes.iter_mut().find(is_same) {
-            Some(same) => same.frame.variables.extend(frame.variables.iter()),
+            Some(same) => {
+                same.frame.variables.extend(frame.variables.iter());
+                same.frame.captures_nothing &= frame.captures_nothing;
+            }
             None => {
                 let [func, deeper] = [body, deeper].map(|body| add_func(&mut self.module, body));
                 probes.push(Probe { func, deeper, origin: site.func, base, frame });
@@ -132,7 +135,7 @@ impl Builder<'_> {
                 self.body.code.extend(arguments.iter().copied().chain([Op::Call(*callee)]));
                 self.output_results(*callee)?;
             }
-            Force::Closure(closure) => self.closure(closure)?,
+            Force::Closure(closure) => self.closure(closure),
             Force::Inline(inline) => self.inline(site, inline)?,
         }
         self.set_stack_pointer(self.bench.stack.end);
@@ -175,28 +178,21 @@ impl Builder<'_> {
         self.bench.module.signature_of(func).results().iter().rev().try_for_each(|&ty| self.output(ty))
     }
 
-    fn closure(&mut self, closure: &Closure) -> Option<()> {
-        let to_take = || closure.slots.iter().filter(|slot| slot.must_be_taken);
-        to_take().for_each(|slot| self.store(slot, Op::Const(slot.access.ty, 0)));
-        closure.captured.iter().for_each(|slot| self.store(slot, self.value(slot.value)));
+    fn closure(&mut self, closure: &Closure) {
+        // The fast path then leaves what the slow one has to.
+        closure.expected.iter().chain(&closure.captured).for_each(|slot| self.store(slot));
 
         let done = self.body.add_scope(Scope::VOID);
         self.body.code.push(Op::Block(done));
         self.body.code.extend(closure.test.iter().copied().chain([Op::BrIf(done)]));
-        closure.slots.iter().for_each(|slot| self.store(slot, self.value(slot.value)));
+        closure.slots.iter().for_each(|slot| self.store(slot));
         let arguments: Vec<_> = closure.arguments.iter().map(|&known| self.value(known)).collect();
         self.body.code.extend(arguments.into_iter().chain([Op::Call(closure.callee), Op::End(done)]));
-
-        // The fast path leaves these zero, and so must the slow one.
-        for slot in to_take() {
-            self.body.code.extend([self.address(self.base), Op::Load(slot.access, place(slot))]);
-            self.output(slot.access.ty.into())?;
-        }
-        Some(())
     }
 
-    fn store(&mut self, slot: &Slot, value: Op) {
-        self.body.code.extend([self.address(self.base), value, Op::Store(slot.access, place(slot))]);
+    fn store(&mut self, slot: &Slot) {
+        let place = MemArg::new(Link::MEMORY, slot.offset, 0);
+        self.body.code.extend([self.address(self.base), self.value(slot.value), Op::Store(slot.access, place)]);
     }
 
     fn inline(&mut self, site: &Site, inline: &Inline) -> Option<()> {
@@ -280,8 +276,4 @@ impl Builder<'_> {
             self.body.code.extend([Op::i32(1), Op::LocalSet(is_set)]);
         }
     }
-}
-
-fn place(slot: &Slot) -> MemArg {
-    MemArg::new(Link::MEMORY, slot.offset, 0)
 }

@@ -10,7 +10,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use toolchains::allocator::Allocator;
 use toolchains::entries::REGISTER_DESTRUCTOR;
-use toolchains::lazy::{is_hash_seed, is_never_reset, is_rust, source_name};
+use toolchains::lazy::{is_hash_seed, is_lazy_static, is_rust, source_name};
 use toolchains::libc::is_calloc;
 
 pub(super) struct Static<'a> {
@@ -67,7 +67,7 @@ impl<'a> Static<'a> {
 
         let (name, memory) = (source_name(&symbol.name), &module.memories[Link::MEMORY]);
         let is_named = |patterns: &[String]| patterns.iter().any(|pattern| matches_pattern(pattern, &name));
-        let is_never_reset = is_never_reset(&symbol.name) || is_named(&options.never_reset);
+        let is_never_reset = is_lazy_static(&symbol.name) || is_named(&options.never_reset);
         let obstacle = if is_named(&options.keep_lazy) {
             Some(Reason::Kept)
         } else if memory.import.is_some() || memory.ty.shared {

@@ -86,8 +86,10 @@ fn a_call_with_its_address_forces_it() {
 
 /// The one reason that the static is left, if its guard has the name of one of Rust's.
 fn stop_in_rust(items: &[&str]) -> Option<String> {
-    let input =
-        link(&module_text(OWN_MEMORY, &items.concat()).replace("$bss.guard", "$bss._ZN5guard17h0123456789abcdefE"));
+    let input = link(
+        &module_text(OWN_MEMORY, &items.concat().replace("$once", "$_ZN3std3sys4Once4callE"))
+            .replace("$bss.guard", "$bss._ZN5guard17h0123456789abcdefE"),
+    );
     named(&optimized(&input, &for_speed()), "guard").stop.clone().map(|stop| stop.reason)
 }
 
@@ -95,12 +97,13 @@ fn stop_in_rust(items: &[&str]) -> Option<String> {
 fn a_closure_of_rust_may_lie_anywhere_in_a_frame_that_is_in_use() {
     let other = export("other", &format!("{} {VALUE}", through_closure(20, "")));
     assert_eq!(stop_in_rust(&[ONCE, &getter(&through_closure(8, "")), &other]), None);
+    // Any other callee may keep the address, or be given a variable.
     assert_left(&[ONCE, &getter(&through_closure(8, ""))], ENTANGLED);
 }
 
 #[test]
 fn a_variable_beside_the_closure_is_no_part_of_it() {
-    for (offset, value) in [(0, 0), (0, 1), (0, 1024), (12, 0), (12, 1)] {
+    for (offset, value) in [(0, 0), (0, 1), (0, 1024), (12, 0), (12, 1), (12, 1024)] {
         let force = through_closure(8, &format!("(i32.store offset={offset} (local.get $a) (i32.const {value}))"));
         let force = force.replace("(call $show (i32.load", &format!("(call $show (i32.load offset={offset}"));
         let force = force.replace("(i32.store (local.get $a)", &format!("(i32.store offset={offset} (local.get $a)"));
