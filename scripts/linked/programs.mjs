@@ -20,7 +20,12 @@ const CLANG_BUILDS = {
   PIC: ["-O2", "-fPIC"],
   SIMD: ["-O3", "-msimd128", "-mbulk-memory", "-mtail-call"],
 };
-const RUST_BUILDS = { O0: [], O3: ["-Copt-level=3"], LTO: ["-Copt-level=3", "-Clto", "-Ccodegen-units=1"] };
+const RUST_BUILDS = {
+  O0: [],
+  O1: ["-Copt-level=1"],
+  O3: ["-Copt-level=3"],
+  LTO: ["-Copt-level=3", "-Clto", "-Ccodegen-units=1"],
+};
 // The last bakes all that it can, whether or not that pays.
 const OPTIONS = [[], ["--no-preexec"], ["-O3", "--replay-import", "host.number"], ["-O3"]];
 

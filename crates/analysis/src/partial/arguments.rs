@@ -90,6 +90,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// What `value` may point at, if it is a buffer in the frame of `builder` that `reader` takes for a format.
+    /// `builder` has only its own buffers, since `inline` comes after the passes that use link facts.
     fn formats(&self, (reader, param): (FuncId, Value), builder: FuncId, value: Value) -> Option<Vec<String>> {
         let (link, code) = (self.module.link.as_ref()?, &self.module.bodies[builder].code);
         let (Value::Result(base), _) = self.callers[&builder].flow.base_and_offset(code, value) else { return None };

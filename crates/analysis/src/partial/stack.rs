@@ -1,12 +1,10 @@
 //! What is known of the linker's stack.
 
-use super::value::{STACK_TOP, Value};
+use super::value::{MAX_DEPTH, STACK_TOP, Value};
 use ir::Access;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// A run that goes deeper is not followed.
-const MAX_DEPTH: i64 = 1 << 14;
 const WIDEST: i64 = 8;
 
 #[derive(Clone, PartialEq)]

@@ -4,6 +4,8 @@ use ir::{BinOp, Op, SymbolId, Ty, UnOp};
 
 /// Stands for the stack pointer at the first call, of which only the alignment is known.
 pub(super) const STACK_TOP: i64 = 1 << 30;
+/// A run that goes deeper is not followed.
+pub(super) const MAX_DEPTH: i64 = 1 << 14;
 const STACK_ALIGNMENT: i64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +40,12 @@ impl Value {
     }
 
     pub fn is_true(self) -> Option<bool> {
-        self.bits().map(|bits| bits != 0)
+        self.bits().filter(|_| !self.may_have_wrapped()).map(|bits| bits != 0)
+    }
+
+    /// Far from the frames, it depends on where the stack really is whether a sum has wrapped around.
+    fn may_have_wrapped(self) -> bool {
+        matches!(self, Value::Stack(bits) if !(STACK_TOP - MAX_DEPTH..=STACK_TOP).contains(&bits))
     }
 
     pub fn join(self, other: Value) -> Value {
@@ -79,6 +86,7 @@ impl Value {
         match (operator, left, right) {
             (_, Number(_), Number(_)) => Some(Number(bits)),
             (Sub, ..) if is_same_object => Some(Number(bits)),
+            _ if operator.is_comparison() && (left.may_have_wrapped() || right.may_have_wrapped()) => None,
             _ if operator.is_comparison() && (is_same_object || !uses_stack) => Some(Number(bits)),
             (Add | Sub, place, Number(_)) | (Add, Number(_), place) => Some(place.moved_to(bits)),
             (And, _, Number(0..STACK_ALIGNMENT)) => Some(Number(bits)),

@@ -145,6 +145,10 @@ impl Objects<'_> {
             Kind::Frame(_) if number >= -ALIGNMENT => Some(0),
             _ => None,
         };
+        // The start of a page is a way to the other objects in it.
+        if number < -ALIGNMENT && base.is_none_or(|base| base & number != base) {
+            return None;
+        }
         Some(match base.zip(span.exact()) {
             Some((base, offset)) => {
                 let address = base.wrapping_add(offset);

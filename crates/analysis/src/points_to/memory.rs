@@ -43,6 +43,8 @@ struct Contents {
     /// The bytes that stores at uncertain offsets may reach, and what they store.
     smeared: Option<Span>,
     smear: Set,
+    /// Whether a store may change a part of some word.
+    has_narrow_store: bool,
     /// Every op whose effect depends on the smear, or on whether the object is exposed.
     watchers: Vec<Site>,
 }
@@ -71,6 +73,15 @@ pub(super) fn words_of(offset: i32, width: i32) -> RangeInclusive<i32> {
 fn bytes_of(word: i32, offset: i32, width: i32) -> u8 {
     let covers = |&byte: &i32| (offset..offset + width).contains(&(word * WORD + byte));
     (0..WORD).filter(covers).fold(0, |bits, byte| bits | 1 << byte)
+}
+
+/// New low bytes may move a pointer anywhere in its object, as `address & !255 | offset` does.
+fn blur(loaded: &mut [Atom]) {
+    for atom in loaded {
+        if let Atom::Place(_, span) = atom {
+            *span = Span::ANY;
+        }
+    }
 }
 
 impl<'a> Memory<'a> {
@@ -165,14 +176,13 @@ impl<'a> Memory<'a> {
 
     fn load_at(&mut self, site: Site, object: ObjectId, offset: i32, width: i32, loaded: &mut Atoms) {
         let (may_change, words) = (!self.objects.is_read_only(object), words_of(offset, width));
-        let is_in_one_word = words.start() == words.end();
+        let (start, is_in_one_word) = (loaded.len(), words.start() == words.end());
+        let mut may_be_mixed = false;
         for index in words {
             let is_new_reader = may_change && self.enrolled.insert((site, object, index));
             let word = self.word(object, index);
             word.readers.extend(is_new_reader.then_some(site));
-            if word.changed_bytes & bytes_of(index, offset, width) != 0 {
-                loaded.push(Atom::Unknown);
-            }
+            may_be_mixed |= word.changed_bytes & bytes_of(index, offset, width) != 0;
             loaded.extend(word.values.atoms.iter().map(|&atom| match atom {
                 Atom::Number(bits) if is_in_one_word => {
                     let shifted = bits as u32 >> (8 * offset.rem_euclid(WORD));
@@ -186,8 +196,13 @@ impl<'a> Memory<'a> {
             self.watch(site, object);
             let contents = &self.contents.entry(object).or_default();
             if contents.smeared.is_some_and(|bytes| bytes.overlaps(Span::at(offset).extended(width - 1))) {
-                loaded.extend(contents.smear.atoms.iter().copied().chain([Atom::Unknown]));
+                loaded.extend_from_slice(&contents.smear.atoms);
+                may_be_mixed = true;
             }
+        }
+        if may_be_mixed {
+            blur(&mut loaded[start..]);
+            loaded.push(Atom::Unknown);
         }
     }
 
@@ -208,7 +223,11 @@ impl<'a> Memory<'a> {
                 }
             }
         }
-        loaded.extend(self.contents[&object].places.atoms.iter().copied().chain([Atom::Unknown]));
+        let (contents, start) = (&self.contents[&object], loaded.len());
+        loaded.extend(contents.places.atoms.iter().copied().chain([Atom::Unknown]));
+        if contents.has_narrow_store || contents.smeared.is_some() {
+            blur(&mut loaded[start..]);
+        }
     }
 
     /// Stores up to four bytes.
@@ -232,6 +251,10 @@ impl<'a> Memory<'a> {
             self.note_places(object, stored);
         } else {
             self.objects.expose_all(stored);
+            let contents = self.contents.entry(object).or_default();
+            if !std::mem::replace(&mut contents.has_narrow_store, true) {
+                self.stale.extend(&contents.readers_of_places);
+            }
         }
         match target {
             Target::At(_, offset) => self.store_at(object, offset, width, is_whole.then_some(stored)),
