@@ -17,7 +17,7 @@ function refuse(line) {
 const script = readFileSync("dist/app.js", "utf8");
 if (script.includes("createApp")) {
   const createApp = createRequire(import.meta.url)(resolve("dist/app.js"));
-  for (const host of [{}, { stdout: log("stdout") }, { stderr: log("stderr"), stdin() {} }, { print: refuse }]) {
+  for (const host of [{}, { stdout: log("stdout") }, { stderr: log("stderr"), stdin() {} }, { print: refuse }, { noFSInit: true }]) {
     await createApp({ ...lines, ...host });
   }
 } else {
@@ -27,4 +27,6 @@ if (script.includes("createApp")) {
   /** @type {any} */
   const page = { window: {}, console, TextDecoder, Module };
   runInNewContext(script, page);
+  // Only imports that the optimizer removes need these.
+  log("helpers")([typeof page.stringToUTF8, typeof page.getEnvStrings]);
 }

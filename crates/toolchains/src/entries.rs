@@ -128,8 +128,8 @@ pub fn is_local_static(object_name: &str) -> bool {
     object_name.starts_with("_ZZ") || object_name.starts_with("_ZGV")
 }
 
-/// Whether this C++ object is a temporary that a reference keeps alive. Its destructor is registered in the middle of an
+/// Whether this is a C++ temporary that a reference keeps alive. Its destructor is registered in the middle of an
 /// expression, and may be so before any code names it.
-pub fn is_extended_temporary(object_name: &str) -> bool {
-    object_name.starts_with("_ZGR")
+pub fn is_extended_temporary(symbol: &ir::link::Symbol) -> bool {
+    symbol.name.starts_with("_ZGR") && symbol.object().is_some_and(|object| !object.is_read_only)
 }

@@ -1,13 +1,13 @@
 //! The line table of a unit.
 
-use super::terms::{Unit, constant, linked};
+use super::terms::{Unit, constant, linked, unless_file_is_missing};
 use crate::address_map::AddressMap;
 use gimli::write::{ConvertLineSequenceEnd, ConvertResult, LineRow};
 
 pub(super) fn convert(unit: &mut Unit, addresses: &AddressMap) -> ConvertResult<()> {
     let Some(mut program) = unit.read_line_program(None, None)? else { return Ok(()) };
     let mut pieces = Vec::new();
-    while let Some(sequence) = program.read_sequence()? {
+    while let Some(sequence) = unless_file_is_missing(program.read_sequence())?.flatten() {
         let start = sequence.start.unwrap_or(0);
         let end = match sequence.end {
             ConvertLineSequenceEnd::Length(length) => start.saturating_add(length),

@@ -14,7 +14,7 @@ use gimli::write::{self, AttributeValue, ConvertError, ConvertResult, EndianVec,
 use gimli::{LittleEndian, constants as dw};
 use locations::Locations;
 use std::ops::Range;
-use terms::{Entry, Reader, Scope, Unit, constant, data_address, linked};
+use terms::{Entry, Reader, Scope, Unit, constant, data_address, linked, unless_file_is_missing};
 
 pub(crate) const MAIN_SECTION: &str = ".debug_info";
 
@@ -98,7 +98,7 @@ impl Converter<'_> {
                 dw::DW_AT_start_scope | dw::DW_AT_macros | dw::DW_AT_macro_info | dw::DW_AT_GNU_macros => None,
                 dw::DW_AT_GNU_pubnames => None,
                 _ if Locations::is_in(attribute) => self.locations.convert(unit, attribute, scope)?,
-                _ => Some(unit.convert_attribute_value(entry.read_unit, attribute, &data_address)?),
+                _ => unless_file_is_missing(unit.convert_attribute_value(entry.read_unit, attribute, &data_address))?,
             };
             value.into_iter().for_each(|value| unit.unit.get_mut(id).set(attribute.name(), value));
         }

@@ -1,7 +1,8 @@
 //! What the conversions of entries, lines and locations share.
 
 use crate::binary::Address;
-use gimli::{LittleEndian, write};
+use gimli::LittleEndian;
+use gimli::write::{self, ConvertError, ConvertResult};
 use std::ops::Range;
 
 pub(super) type Reader<'a> = gimli::EndianSlice<'a, LittleEndian>;
@@ -26,4 +27,12 @@ pub(super) fn constant(address: Address) -> write::Address {
 /// Data never moves.
 pub(super) fn data_address(address: u64) -> Option<write::Address> {
     Some(write::Address::Constant(address))
+}
+
+/// Some builds of libc++ have units whose list of files is cut short. That costs only what names those files.
+pub(super) fn unless_file_is_missing<T>(converted: ConvertResult<T>) -> ConvertResult<Option<T>> {
+    match converted {
+        Err(ConvertError::InvalidFileIndex) => Ok(None),
+        other => other.map(Some),
+    }
 }

@@ -7,8 +7,7 @@
 //! says so: at the registration of the destructor that ends the initializer of a variable at namespace scope.
 
 use analysis::body::live_locals::{Backward, Landing, walk_backward};
-use analysis::tables::PlainTable;
-use ir::link::{Link, SymbolKind};
+use ir::link::Link;
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use toolchains::entries::{REGISTER_DESTRUCTOR, is_extended_temporary, is_finalizer, is_initializer, is_local_static};
@@ -49,15 +48,14 @@ pub(super) fn dead_ends(body: &Body) -> FxHashMap<Label, std::ops::RangeInclusiv
 }
 
 /// In order. The first is the start of the function.
-pub(super) fn find(module: &Module, link: &Link, table: Option<&PlainTable>, func: FuncId) -> Vec<Seam> {
+pub(super) fn find(module: &Module, link: &Link, func: FuncId) -> Vec<Seam> {
     let body = &module.bodies[func];
     let mut walk = Walk {
         module,
         link,
-        table,
         body,
         is_initializer: link.functions.iter().any(|(name, named)| *named == func && is_initializer(name))
-            && !variables_in(module, link, &body.code).any(is_extended_temporary),
+            && !link.symbols.iter().any(is_extended_temporary),
         register: link.function(REGISTER_DESTRUCTOR),
         locals: FxHashMap::default(),
         operands: Vec::new(),
@@ -75,18 +73,11 @@ pub(super) fn find(module: &Module, link: &Link, table: Option<&PlainTable>, fun
     with_live_locals(body, walk.seams)
 }
 
-/// The names of the writable objects that `code` names.
-fn variables_in<'a>(module: &Module, link: &'a Link, code: &[Op]) -> impl Iterator<Item = &'a str> {
-    let symbols = code.iter().filter_map(|&op| module.symbol_of(op)).map(|id| &link.symbols[id]);
-    symbols.filter(|symbol| symbol.object().is_some_and(|object| !object.is_read_only)).map(|symbol| &*symbol.name)
-}
-
 struct Walk<'a> {
     module: &'a Module,
     link: &'a Link,
-    table: Option<&'a PlainTable>,
     body: &'a Body,
-    /// Whether each destructor that it registers is a named variable's.
+    /// Whether it initializes variables, and registers the destructor of no temporary.
     is_initializer: bool,
     register: Option<FuncId>,
     locals: FxHashMap<Local, Known>,
@@ -152,7 +143,9 @@ impl Walk<'_> {
         let operands = self.operands.split_off(floor.unwrap_or(self.operands.len().saturating_sub(pops)));
         let is_stack_pointer = |global| self.link.stack_pointer == Some(global);
         let is_certain = self.detours == 0;
-        self.variables.extend(variables_in(self.module, self.link, &[op]));
+        let symbol = self.module.symbol_of(op).map(|id| &self.link.symbols[id]);
+        let variable = symbol.filter(|symbol| symbol.object().is_some_and(|object| !object.is_read_only));
+        self.variables.extend(variable.map(|symbol| &*symbol.name));
         let result = match (op, &operands[..]) {
             (Op::Const(..) | Op::Address(..), _) => Some(Known::Constant(op)),
             (Op::LocalGet(local), _) => self.locals.get(&local).copied(),
@@ -219,20 +212,11 @@ impl Walk<'_> {
         else {
             return false;
         };
-        let name = &self.link.symbols[destructor].name;
-        let is_registration = self.is_initializer && self.register.is_some_and(|register| op == Op::Call(register));
-        if !is_registration || !is_finalizer(name) || self.variables.iter().any(|name| is_local_static(name)) {
-            return false;
-        }
-        let Some(finalizer) = self.finalizer(destructor) else { return false };
-        let destroyed = || variables_in(self.module, self.link, &self.module.bodies[finalizer].code);
-        destroyed().any(|name| self.variables.contains(&name)) && !destroyed().any(is_extended_temporary)
-    }
-
-    /// Finalizers of different source files have the same name, so this goes by the slot.
-    fn finalizer(&self, symbol: SymbolId) -> Option<FuncId> {
-        let SymbolKind::Slot(slot) = self.link.symbols[symbol].kind else { return None };
-        Some(self.table?.entries.get(&slot)?.func).filter(|&func| self.module.is_defined(func))
+        self.is_initializer
+            && self.register.is_some_and(|register| op == Op::Call(register))
+            && is_finalizer(&self.link.symbols[destructor].name)
+            && !self.variables.is_empty()
+            && !self.variables.iter().any(|name| is_local_static(name))
     }
 }
 

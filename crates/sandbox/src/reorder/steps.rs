@@ -2,7 +2,6 @@
 
 use super::seams::{self, Known, Seam, dead_ends};
 use crate::bake::residual::copy_name;
-use analysis::tables::{PlainTable, plain_tables};
 use ir::link::Link;
 use ir::*;
 
@@ -29,24 +28,23 @@ impl Steps {
     /// The constructors before the one on `chain` stay whole.
     pub fn of(module: &Module, caller: FuncId, chain: &[FuncId]) -> Option<Steps> {
         let link = module.link.as_ref()?;
-        let table = link.table.and_then(|id| plain_tables(module).remove(&id));
         let mut steps = Steps { caller, steps: Vec::new() };
         let mut is_blocked = false;
         for constructor in plain_calls(module, caller)? {
             is_blocked |= chain.contains(&constructor);
-            steps.divide(module, link, table.as_ref(), constructor, if is_blocked { MAX_DEPTH } else { 0 });
+            steps.divide(module, link, constructor, if is_blocked { MAX_DEPTH } else { 0 });
         }
         (2..=2 * MAX_STEPS).contains(&steps.steps.len()).then_some(steps)
     }
 
-    fn divide(&mut self, module: &Module, link: &Link, table: Option<&PlainTable>, func: FuncId, depth: usize) {
+    fn divide(&mut self, module: &Module, link: &Link, func: FuncId, depth: usize) {
         if depth == 0 || self.steps.len() >= MAX_STEPS || !module.is_defined(func) {
             return self.steps.push(Step { func, from: Seam::default(), to: None });
         }
         if let Some(callees) = plain_calls(module, func) {
-            return callees.into_iter().for_each(|callee| self.divide(module, link, table, callee, depth - 1));
+            return callees.into_iter().for_each(|callee| self.divide(module, link, callee, depth - 1));
         }
-        let seams = seams::find(module, link, table, func);
+        let seams = seams::find(module, link, func);
         for (index, from) in seams.iter().enumerate() {
             self.steps.push(Step { func, from: from.clone(), to: seams.get(index + 1).cloned() });
         }

@@ -15,8 +15,8 @@ pub const FILE_SYSTEM_SETTING: &str = "SYSCALLS_REQUIRE_FILESYSTEM";
 const STREAM_CALLS: [&str; 3] = ["fd_write", "fd_close", "fd_seek"];
 /// The others for which emcc is content with a stub.
 const TERMINAL_CALLS: [&str; 2] = ["fd_fdstat_get", "__syscall_ioctl"];
-/// Parts of the names of other imports that use the file system where there is one, or run a script that may.
-const MAY_USE_FILES: [&str; 5] = ["_mmap_js", "_munmap_js", "_msync_js", "_run_script", "_load_script"];
+/// Parts of the names of what else uses the file system where there is one, or hands it to the host.
+const MAY_USE_FILES: [&str; 5] = ["_mmap_js", "_munmap_js", "_msync_js", "FS", "TTY"];
 /// With these the streams lead elsewhere, are checked, or start in another way.
 const CHANGE_THE_STREAMS: [&str; 7] = [
     "ASSERTIONS",
@@ -28,8 +28,6 @@ const CHANGE_THE_STREAMS: [&str; 7] = [
     "SYSCALL_DEBUG",
 ];
 
-const RUN_SCRIPTS: [&str; 4] =
-    ["ENVIRONMENT_MAY_BE_WEB", "ENVIRONMENT_MAY_BE_WEBVIEW", "ENVIRONMENT_MAY_BE_WORKER", "ENVIRONMENT_MAY_BE_SHELL"];
 const ON_BY_DEFAULT: [&str; 3] = [FILE_SYSTEM_SETTING, "FILESYSTEM", "ASSERTIONS"];
 
 /// emcc's own test.
@@ -50,19 +48,15 @@ pub enum Remedy {
 
 impl Remedy {
     /// For a link that [asked for the file system](asks_for_file_system) before it was optimized. `setting` gives those of
-    /// emcc's final settings that are not at their default. `included` is what it takes from its library.
+    /// emcc's final settings that are not at their default. `included` is what it takes from its library, or exports.
     pub fn of(setting: impl Fn(&str) -> Option<bool>, included: &[&str]) -> Option<Remedy> {
-        let is_on = |name: &str| setting(name).unwrap_or(ON_BY_DEFAULT.contains(&name) || RUN_SCRIPTS.contains(&name));
+        let is_on = |name: &str| setting(name).unwrap_or(ON_BY_DEFAULT.contains(&name));
         if is_on(FILE_SYSTEM_SETTING) || is_on("WASMFS") || !is_on("FILESYSTEM") {
             return None;
         }
-        // A classic script's variables, `FS` among them, are there for the page or the worker that loads it.
-        let is_script = RUN_SCRIPTS.into_iter().any(is_on);
-        let makes_globals = is_script && !is_on("MODULARIZE") && !is_on("USE_CLOSURE_COMPILER");
         let looks_further =
             |name: &&str| TERMINAL_CALLS.contains(name) || MAY_USE_FILES.iter().any(|it| name.contains(it));
-        let shows_more =
-            makes_globals || CHANGE_THE_STREAMS.into_iter().any(is_on) || included.iter().any(looks_further);
+        let shows_more = CHANGE_THE_STREAMS.into_iter().any(is_on) || included.iter().any(looks_further);
         Some(if shows_more { Remedy::FileSystem } else { Remedy::StandardStreams })
     }
 }
@@ -78,15 +72,15 @@ mod tests {
     #[test]
     fn the_library_stands_in_where_only_the_streams_can_be_seen() {
         assert_eq!(remedy(&[], "fd_close"), Some(Remedy::StandardStreams));
-        assert_eq!(remedy(&["ENVIRONMENT_MAY_BE_WEB", "MODULARIZE"], "fd_seek"), Some(Remedy::StandardStreams));
+        assert_eq!(remedy(&["MODULARIZE"], "fd_seek"), Some(Remedy::StandardStreams));
     }
 
     #[test]
     fn the_file_system_is_put_back_where_more_can_be_seen() {
-        assert_eq!(remedy(&["ENVIRONMENT_MAY_BE_WEB"], "fd_close"), Some(Remedy::FileSystem));
+        assert_eq!(remedy(&[], "FS_createDataFile"), Some(Remedy::FileSystem));
         assert_eq!(remedy(&["NODERAWFS"], "fd_close"), Some(Remedy::FileSystem));
         assert_eq!(remedy(&[], "fd_fdstat_get"), Some(Remedy::FileSystem));
-        assert_eq!(remedy(&[], "emscripten_run_script_int"), Some(Remedy::FileSystem));
+        assert_eq!(remedy(&[], "$TTY"), Some(Remedy::FileSystem));
     }
 
     #[test]

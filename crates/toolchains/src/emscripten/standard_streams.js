@@ -9,7 +9,8 @@ addToLibrary({
   $pendingLines__deps: ['$byteSinks', '$closeStream'],
   $pendingLines__postset: () => {
     const sinks = ['stdin', 'stdout', 'stderr'].map((it) => (expectToReceiveOnModule(it) ? `Module['${it}']` : 'null'));
-    addAtInit(`byteSinks = [${sinks}]; pendingLines = [[], [], []]; pendingLines[0] = pendingLines[1];`);
+    const open = `byteSinks = [${sinks}]; pendingLines = [[], [], []]; pendingLines[0] = pendingLines[1];`;
+    addAtInit(`if (!Module['noFSInit']) { ${open} }`);
     addAtExit(`${hasExportedSymbol('fflush') ? '_fflush(0);' : ''} [0, 1, 2].forEach(closeStream);`);
   },
 

@@ -145,8 +145,7 @@ fn destructors_are_registered_in_their_order_and_end_the_use_of_the_frame() {
     let items = |variable: &str| {
         format!(
             r#"(data $bss.{variable} (i32.const 1040) "\00\00\00\00") (elem (i32.const 100) $__cxx_global_array_dtor)
-            (func $__cxx_global_array_dtor (param i32)
-              (i32.store (i32.const 1040) (i32.const 0)) (i32.store (i32.const 1032) (i32.const 0)))
+            (func $__cxx_global_array_dtor (param i32) (i32.store (i32.const 1040) (i32.const 0)))
             (func $__cxa_atexit (param i32 i32 i32) (result i32)
               (i32.store (i32.const 1028) (i32.add (i32.mul {SHARED} (i32.const 10)) (local.get 1))) (i32.const 0))"#
         )
@@ -165,10 +164,9 @@ fn destructors_are_registered_in_their_order_and_end_the_use_of_the_frame() {
     assert!(moves(&items("variable"), &register(1), &later("(i32.store (local.get $frame) (i32.const 7))")));
     // A local static is constructed in the middle of another initializer.
     assert!(!moves(&items("_ZZ1fvE1x"), &register(1), &later("")));
-    // So is a temporary that a reference keeps alive, which its destructor may not even name.
-    assert!(!moves(&items("_ZGR1x_"), &register(1), &later("")));
-    let names_nothing = items("variable").replace("(i32.store (i32.const 1040) (i32.const 0))", "");
-    assert!(!moves(&names_nothing, &register(1), &later("")));
+    // So is a temporary that a reference keeps alive, which the code need not have named yet.
+    let temporary = r#"(data $bss._ZGR1x_ (i32.const 1044) "\00\00\00\00")"#;
+    assert!(!moves(&(items("variable") + temporary), &register(1), &later("")));
 }
 
 #[test]

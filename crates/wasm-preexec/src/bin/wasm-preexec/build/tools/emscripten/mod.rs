@@ -142,7 +142,7 @@ fn plan(session: &Session, line: &Line, linked: &[u8]) -> Result<Plan> {
     if line.has(&["--shared-memory"]) && module.as_ref().is_some_and(emscripten::has_texts_in_passive_data) {
         return leave("since with threads emcc finds EM_ASM and EM_JS only in the code as it was linked");
     }
-    javascript::note_link(session, module.as_ref())?;
+    javascript::note_link(session, &emcc, module.as_ref())?;
 
     let mut options = session.options(emcc.favours_speed.then_some("-O1"))?;
     if !emcc.keeps_dwarf {
@@ -165,6 +165,9 @@ fn strip(session: &Session, objcopy: &Path, words: &[OsString]) -> Result<ExitCo
 
 fn run_binaryen(session: &Session, tool: &str, real: &Path, words: &[OsString]) -> Result<ExitCode> {
     let line = Line::of(words);
+    if let Some(graph) = line.value(&["--graph-file"]) {
+        javascript::keep_shown_imports(session, Path::new(graph))?;
+    }
     let mut command = Command::new(real);
     command.args(words);
     let Some(output) = line.value(&["-o"]).map(Path::new) else { return process::become_command(&mut command) };
