@@ -112,24 +112,3 @@ pub fn never_calls_back(import: &Import) -> bool {
 
 /// The C++ ABI's way to register a destructor.
 pub const REGISTER_DESTRUCTOR: &str = "__cxa_atexit";
-
-/// Whether clang made this function to initialize variables at namespace scope, one after another.
-pub fn is_initializer(func_name: &str) -> bool {
-    ["_GLOBAL__sub_I_", "_GLOBAL__I_", "__cxx_global_var_init"].iter().any(|prefix| func_name.starts_with(prefix))
-}
-
-/// Whether clang made this function to destroy one variable.
-pub fn is_finalizer(func_name: &str) -> bool {
-    func_name.starts_with("__cxx_global_array_dtor")
-}
-
-/// Whether this C++ object is a local static or its guard, which are constructed in the middle of another initializer.
-pub fn is_local_static(object_name: &str) -> bool {
-    object_name.starts_with("_ZZ") || object_name.starts_with("_ZGV")
-}
-
-/// Whether this is a C++ temporary that a reference keeps alive. Its destructor is registered in the middle of an
-/// expression, and may be so before any code names it.
-pub fn is_extended_temporary(symbol: &ir::link::Symbol) -> bool {
-    symbol.name.starts_with("_ZGR") && symbol.object().is_some_and(|object| !object.is_read_only)
-}

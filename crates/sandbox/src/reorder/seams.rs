@@ -1,16 +1,13 @@
 //! Finds the places at which a function without parameters can be divided into parts that share only static state.
 //!
 //! Every run that returns passes a seam exactly once. The operand stack is empty there, each live local holds a
-//! constant or an address in the frame, and the frame holds nothing that is still needed.
-//!
-//! The code shows all of that but the last. The frame is taken to be dead while it has not been used, and where C++
-//! says so: at the registration of the destructor that ends the initializer of a variable at namespace scope.
+//! constant or an address in the frame, and the frame has not been used yet. No later place is sure to be free of
+//! temporaries: C++ may register a destructor in the middle of an expression.
 
 use analysis::body::live_locals::{Backward, Landing, walk_backward};
 use ir::link::Link;
 use ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use toolchains::entries::{REGISTER_DESTRUCTOR, is_extended_temporary, is_finalizer, is_initializer, is_local_static};
 
 const MAX_SEAMS: usize = 256;
 
@@ -30,7 +27,6 @@ pub(super) struct Seam {
     pub stack_pointer: i64,
     /// The live ones.
     pub locals: Vec<(Local, Known)>,
-    ends_initializer: bool,
 }
 
 /// For each block after which the code runs straight into `unreachable`, as after a throw, the position of that.
@@ -54,19 +50,14 @@ pub(super) fn find(module: &Module, link: &Link, func: FuncId) -> Vec<Seam> {
         module,
         link,
         body,
-        is_initializer: link.functions.iter().any(|(name, named)| *named == func && is_initializer(name))
-            && !link.symbols.iter().any(is_extended_temporary),
-        register: link.function(REGISTER_DESTRUCTOR),
         locals: FxHashMap::default(),
         operands: Vec::new(),
         open: Vec::new(),
         is_skippable: vec![false; body.scopes.len()],
         detours: 0,
         stack_pointer: 0,
-        is_frame_live: false,
+        is_frame_used: false,
         has_called: false,
-        statement: None,
-        variables: Vec::new(),
         seams: vec![Seam::default()],
     };
     walk.run();
@@ -77,9 +68,6 @@ struct Walk<'a> {
     module: &'a Module,
     link: &'a Link,
     body: &'a Body,
-    /// Whether it initializes variables, and registers the destructor of no temporary.
-    is_initializer: bool,
-    register: Option<FuncId>,
     locals: FxHashMap<Local, Known>,
     operands: Vec<Option<Known>>,
     /// Each with the height of the stack outside it.
@@ -89,13 +77,9 @@ struct Walk<'a> {
     /// How many those are.
     detours: usize,
     stack_pointer: i64,
-    is_frame_live: bool,
+    is_frame_used: bool,
     /// Since the last seam.
     has_called: bool,
-    /// Where the operand stack was last empty, if only constants have been pushed since.
-    statement: Option<usize>,
-    /// The names of the writable objects that the code has named since a destructor was last registered.
-    variables: Vec<&'a str>,
     seams: Vec<Seam>,
 }
 
@@ -104,11 +88,8 @@ impl Walk<'_> {
     fn run(&mut self) -> Option<()> {
         let dead_ends = dead_ends(self.body);
         for (at, &op) in self.body.code.iter().enumerate() {
-            if self.detours == 0 && self.operands.is_empty() {
-                self.statement = Some(at);
-                if self.has_called && !self.is_frame_live {
-                    self.add_seam(at, false);
-                }
+            if self.detours == 0 && self.operands.is_empty() && self.has_called {
+                self.add_seam(at);
             }
             self.step(op)?;
             let mut leaves = op == Op::Return || op.is_tail_call();
@@ -119,7 +100,8 @@ impl Walk<'_> {
                 self.begin_detour(label);
             }
             // Past a terminator that every run comes to, only dead ends are left.
-            if leaves || self.seams.len() >= MAX_SEAMS || (op.is_terminator() && self.detours == 0) {
+            leaves |= op.is_terminator() && self.detours == 0;
+            if leaves || self.is_frame_used || self.seams.len() >= MAX_SEAMS {
                 return None;
             }
         }
@@ -130,10 +112,10 @@ impl Walk<'_> {
         self.detours += usize::from(!std::mem::replace(&mut self.is_skippable[label], true));
     }
 
-    fn add_seam(&mut self, at: usize, ends_initializer: bool) {
+    fn add_seam(&mut self, at: usize) {
         let open = self.open.iter().map(|&(label, _)| label).collect();
         let locals = self.locals.iter().map(|(&local, &known)| (local, known)).collect();
-        self.seams.push(Seam { at, open, stack_pointer: self.stack_pointer, locals, ends_initializer });
+        self.seams.push(Seam { at, open, stack_pointer: self.stack_pointer, locals });
         self.has_called = false;
     }
 
@@ -143,9 +125,6 @@ impl Walk<'_> {
         let operands = self.operands.split_off(floor.unwrap_or(self.operands.len().saturating_sub(pops)));
         let is_stack_pointer = |global| self.link.stack_pointer == Some(global);
         let is_certain = self.detours == 0;
-        let symbol = self.module.symbol_of(op).map(|id| &self.link.symbols[id]);
-        let variable = symbol.filter(|symbol| symbol.object().is_some_and(|object| !object.is_read_only));
-        self.variables.extend(variable.map(|symbol| &*symbol.name));
         let result = match (op, &operands[..]) {
             (Op::Const(..) | Op::Address(..), _) => Some(Known::Constant(op)),
             (Op::LocalGet(local), _) => self.locals.get(&local).copied(),
@@ -164,7 +143,7 @@ impl Walk<'_> {
                 };
                 // A loop may have read the local already, and have taken it for what it was on the way in.
                 let forgets_address = |known| !is_certain && matches!(known, Some(Known::Stack(_)));
-                self.is_frame_live |= forgets_address(value) || forgets_address(old);
+                self.is_frame_used |= forgets_address(value) || forgets_address(old);
                 value
             }
             (
@@ -176,22 +155,11 @@ impl Walk<'_> {
                 base.wrapping_sub(bits)
             })),
             _ => {
-                self.is_frame_live |= operands.iter().any(|operand| matches!(operand, Some(Known::Stack(_))));
-                if let Some(at) = self.statement.filter(|_| self.ends_initializer(op, &operands)) {
-                    self.is_frame_live = false;
-                    self.seams.pop_if(|last| last.at == at && at > 0);
-                    if at > 0 {
-                        self.add_seam(at, true);
-                    }
-                }
-                if is_certain && self.register.is_some_and(|register| op == Op::Call(register)) {
-                    self.variables.clear();
-                }
+                self.is_frame_used |= operands.iter().any(|operand| matches!(operand, Some(Known::Stack(_))));
                 self.has_called |= op.is_call();
                 None
             }
         };
-        self.statement.take_if(|_| !matches!(op, Op::Const(..) | Op::Address(..) | Op::LocalGet(_)));
         if let Some(label) = op.opens() {
             self.open.push((label, self.operands.len()));
             if op != Op::Block(label) || self.body.scopes[label] != Scope::VOID {
@@ -203,20 +171,6 @@ impl Walk<'_> {
         }
         self.operands.extend(std::iter::repeat_n(result, pushes));
         Some(())
-    }
-
-    /// Whether `op` registers the destructor of a variable at namespace scope, whose temporaries are gone by then.
-    fn ends_initializer(&self, op: Op, operands: &[Option<Known>]) -> bool {
-        let [Some(Known::Constant(Op::Address(.., destructor))), Some(Known::Constant(_)), Some(Known::Constant(_))] =
-            *operands
-        else {
-            return false;
-        };
-        self.is_initializer
-            && self.register.is_some_and(|register| op == Op::Call(register))
-            && is_finalizer(&self.link.symbols[destructor].name)
-            && !self.variables.is_empty()
-            && !self.variables.iter().any(|name| is_local_static(name))
     }
 }
 
@@ -231,17 +185,11 @@ fn with_live_locals(body: &Body, mut seams: Vec<Seam>) -> Vec<Seam> {
     let mut liveness =
         LiveLocals { probe, live: FxHashSet::default(), landings: FxHashMap::default(), found: Vec::new() };
     walk_backward(&probed, &mut liveness);
-    // An unknown local may be a way into the frame, whose uses then go unseen until the next initializer ends.
-    let mut is_frame_unseen = false;
     seams.retain_mut(|seam| {
         let live = liveness.found.pop().unwrap_or_default();
         seam.locals.retain(|(local, _)| live.contains(local));
         seam.locals.sort_unstable_by_key(|&(local, _)| local);
-        let is_known = seam.at == 0 || seam.locals.len() == live.len();
-        if seam.ends_initializer {
-            is_frame_unseen = !is_known;
-        }
-        is_known && !is_frame_unseen
+        seam.at == 0 || seam.locals.len() == live.len()
     });
     seams
 }

@@ -140,33 +140,17 @@ fn in_frame(code: &str) -> String {
 }
 
 #[test]
-fn destructors_are_registered_in_their_order_and_end_the_use_of_the_frame() {
+fn destructors_are_registered_in_their_order_and_do_not_end_the_use_of_the_frame() {
     // The list of destructors is a number with a digit for each.
-    let items = |variable: &str| {
-        format!(
-            r#"(data $bss.{variable} (i32.const 1040) "\00\00\00\00") (elem (i32.const 100) $__cxx_global_array_dtor)
-            (func $__cxx_global_array_dtor (param i32) (i32.store (i32.const 1040) (i32.const 0)))
-            (func $__cxa_atexit (param i32 i32 i32) (result i32)
-              (i32.store (i32.const 1028) (i32.add (i32.mul {SHARED} (i32.const 10)) (local.get 1))) (i32.const 0))"#
-        )
-    };
-    let register =
-        |digit: u32| format!("(drop (call $__cxa_atexit (i32.const 100) (i32.const {digit}) (i32.const 0)))");
-    let later = |second: &str| {
-        let first = "(i32.store (local.get $frame) (call $ask)) (i32.store (i32.const 1040) (i32.const 1))";
-        in_frame(&format!(
-            "{first} {} {second} {} {}",
-            register(2),
-            work_on("(i32.load (local.get $frame))"),
-            register(3)
-        ))
-    };
-    assert!(moves(&items("variable"), &register(1), &later("(i32.store (local.get $frame) (i32.const 7))")));
-    // A local static is constructed in the middle of another initializer.
-    assert!(!moves(&items("_ZZ1fvE1x"), &register(1), &later("")));
-    // So is a temporary that a reference keeps alive, which the code need not have named yet.
-    let temporary = r#"(data $bss._ZGR1x_ (i32.const 1044) "\00\00\00\00")"#;
-    assert!(!moves(&(items("variable") + temporary), &register(1), &later("")));
+    let items = format!(
+        "(func $__cxa_atexit (param i32)
+          (i32.store (i32.const 1028) (i32.add (i32.mul {SHARED} (i32.const 10)) (local.get 0))))"
+    );
+    let register = |digit: u32| format!("(call $__cxa_atexit (i32.const {digit}))");
+    let later = |first: &str, input: &str| format!("{first} {} {} {}", register(2), work_on(input), register(3));
+    assert!(moves(&items, &register(1), &later("", "(i32.const 7)")));
+    let through_frame = later("(i32.store (local.get $frame) (call $ask))", "(i32.load (local.get $frame))");
+    assert!(!moves(&items, &register(1), &in_frame(&through_frame)));
 }
 
 #[test]
