@@ -24,6 +24,7 @@ const RUST_BUILDS = {
   O0: [],
   O1: ["-Copt-level=1"],
   O3: ["-Copt-level=3"],
+  Oz: ["-Copt-level=z"],
   LTO: ["-Copt-level=3", "-Clto", "-Ccodegen-units=1"],
 };
 // The last bakes all that it can, whether or not that pays.

@@ -1,8 +1,8 @@
 // Slow paths that read or assign a variable of their caller's, which lies in the frame among their own temporaries.
 use std::cell::{Cell, OnceCell, RefCell};
 use std::hint::black_box;
-use std::sync::Once;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{LazyLock, Once};
 
 #[link(wasm_import_module = "host")]
 unsafe extern "C" {
@@ -103,6 +103,18 @@ fn taken_by_the_closure() {
     show(black_box(&token).is_some().into());
 }
 
+/// The compiler merges the test of `get` with that of the force.
+#[inline(never)]
+fn assigned_beside_lazy_lock(round: i32) {
+    static TRIPLES: LazyLock<[i32; 8]> = LazyLock::new(|| std::array::from_fn(|index| black_box(index as i32 * 3)));
+    let mut words = [1, 2, 3, round];
+    if LazyLock::get(&TRIPLES).is_none() {
+        words[1] = 99;
+    }
+    show(TRIPLES[3]);
+    show(digest(&words));
+}
+
 #[unsafe(export_name = "wizer.initialize")]
 pub extern "C" fn initialize() {}
 
@@ -114,4 +126,5 @@ pub extern "C" fn check(round: i32) {
     assigned_beside_once(round);
     assigned_beside_own_guard(round);
     taken_by_the_closure();
+    assigned_beside_lazy_lock(round);
 }

@@ -1,4 +1,4 @@
-// The fast path reads what the slow path left in the frame, one turn earlier.
+// A later turn reads what the slow path left in the frame: on the fast path, or on the slow one after a reset.
 #include "host.h"
 
 static int ready;
@@ -21,6 +21,28 @@ NOINLINE static void run_once(int turns) {
   }
 }
 
+static int is_current, is_filled, total;
+NOINLINE static void invalidate(void) { is_current = 0; }
+NOINLINE static void update(int *buffer) {
+  for (int at = 0; at < OPAQUE(4); at++) {
+    if (!is_filled) buffer[at] = at + 7;
+    total += buffer[at];
+  }
+  is_filled = is_current = 1;
+}
+
+NOINLINE static void run_with_resets(int turns) {
+  int buffer[4];
+#pragma nounroll
+  do {
+    if (!is_current) update(buffer);
+    show(total);
+    invalidate();
+  } while (--turns);
+  is_filled = 0;
+}
+
 EXPORT(check) void check(int round) {
+  run_with_resets(round + 2);
   if (round == 0) run_once(OPAQUE(2));
 }

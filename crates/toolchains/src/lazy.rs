@@ -21,6 +21,11 @@ pub fn is_lazy_static(symbol: &str) -> bool {
     symbol.contains("5deref11__stability4LAZY")
 }
 
+/// Whether this is the guard that C++ gives a static, which no program can name.
+pub fn is_guard_of_local_static(symbol: &str) -> bool {
+    symbol.starts_with("_ZGV")
+}
+
 /// Whether this is the slow path of the standard `Once`. It is given a temporary that holds the closure, and empties that.
 pub fn is_once_call(func_name: &str) -> bool {
     func_name.contains("3std3sys") && func_name.contains("4Once4call")

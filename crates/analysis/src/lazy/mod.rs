@@ -9,6 +9,7 @@ mod force;
 mod function;
 mod mentions;
 mod paths;
+mod reader;
 mod sites;
 mod unforced;
 
