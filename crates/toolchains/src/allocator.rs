@@ -17,6 +17,8 @@ const C_OTHER_STATE: [&str; 2] = ["mparams", "sbrk_val"];
 const C_PREFIXES: [&str; 5] = ["", "dl", "__libc_", "emscripten_builtin_", "internal_"];
 /// A program may wrap `malloc` under its other names.
 const OWN_MALLOC: [&str; 2] = ["dlmalloc", "emscripten_builtin_malloc"];
+/// The function through which it gets more memory.
+pub const SBRK: &str = "sbrk";
 const ERRNO_LOCATION: &str = "__errno_location";
 const RUST_CRATE: &str = "8dlmalloc8dlmalloc";
 /// These return a block.

@@ -58,11 +58,11 @@ impl Lowering<'_> {
         for ty in (0..self.module.types.id_limit()).map(|index| lowered_signature(self.module, TypeId::new(index))) {
             types.ty().function(ty.params().iter().copied().map(encoded), ty.results().iter().copied().map(encoded));
         }
-        let keep_and_take = TYPES.into_iter().flat_map(|ty| [(Some(ty), None), (None, Some(ty))]);
-        let takes_i64 = [(Some(ValType::I64), None)];
-        for (param, result) in takes_i64.into_iter().chain(keep_and_take).chain(takes_i64.repeat(3)) {
+        let keep_and_take = TYPES.into_iter().flat_map(|ty| [(vec![ty], None), (Vec::new(), Some(ty))]);
+        let [request, allocated, freed, pin] = [1, 2, 1, 1].map(|params| (vec![ValType::I64; params], None));
+        for (params, result) in [request].into_iter().chain(keep_and_take).chain([allocated, freed, pin]) {
             imports.import("", "", EntityType::Function(types.len()));
-            types.ty().function(param.map(encoded), result.map(encoded));
+            types.ty().function(params.into_iter().map(encoded), result.map(encoded));
         }
         for func in self.imports.provided() {
             imports.import("", "", EntityType::Function(self.module.funcs[func].ty.0));

@@ -121,11 +121,12 @@ impl Layout {
         FuncId(self.keep(ty).0 + 1)
     }
 
-    /// This and the next take the address of a block.
+    /// Takes the address of a block, and its size.
     pub fn allocated(&self) -> FuncId {
         self.import(Layout::MACHINE_FUNCS - 3)
     }
 
+    /// Takes the address of a block.
     pub fn freed(&self) -> FuncId {
         self.import(Layout::MACHINE_FUNCS - 2)
     }

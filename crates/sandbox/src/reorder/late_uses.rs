@@ -13,13 +13,15 @@ use ir::link::{Link, Pin, Pointer, Ranges, SymbolKind};
 use ir::*;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
-use toolchains::allocator::{Allocator, Heap, reports_failure};
+use toolchains::allocator::{Allocator, Heap, SBRK, reports_failure};
 use toolchains::entries::never_calls_back;
 
 pub(super) struct LateUses<'a> {
     module: &'a Module,
     link: &'a Link,
     allocator: Option<Allocator>,
+    /// It is a part of the allocator only where that calls it.
+    sbrk: Option<FuncId>,
     /// All but the heads and the free chunks of a proven heap.
     programs_bytes: Ranges,
     /// The static data and that heap.
@@ -57,17 +59,21 @@ impl<'a> LateUses<'a> {
         let mut bookkeeping: Ranges = heap.iter().flat_map(|heap| heap.segments.iter().cloned()).collect();
         heap.iter().flat_map(|heap| &heap.blocks).for_each(|block| bookkeeping.remove(block.clone()));
 
-        let laid_out = [statics(link)]
+        let laid_out: Ranges = [statics(link)]
             .into_iter()
             .chain(heap.into_iter().flat_map(|heap| heap.segments.iter().cloned()))
             .collect();
         let table = link.table.and_then(|table| plain_tables(module).remove(&table));
+        let pinned = original.iter().filter(|(_, symbol)| symbol.pin.is_some()).map(|(id, _)| id);
+        let strays = link.pointers.iter().filter(|pointer| !laid_out.covers(&pointer.extent()));
+        let pending = pinned.chain(strays.map(|pointer| pointer.target)).collect();
         Some(LateUses {
             module,
             link,
             // Without a heap to prove what it is, its objects are state like any other.
             allocator: Allocator::of(module)
                 .map(|it| if heap.is_some() { it } else { Allocator { state: Vec::new(), ..it } }),
+            sbrk: link.function(SBRK),
             programs_bytes: bookkeeping.complement(),
             laid_out,
             table,
@@ -75,7 +81,7 @@ impl<'a> LateUses<'a> {
             reach: Reach::without_references(module, calls),
             scanned: 0,
             symbols: FxHashSet::default(),
-            pending: original.iter().filter(|(_, symbol)| symbol.pin.is_some()).map(|(id, _)| id).collect(),
+            pending,
             items: FxHashSet::default(),
             read: Ranges::default(),
             written: Ranges::default(),
@@ -149,6 +155,7 @@ impl<'a> LateUses<'a> {
                     self.may_use_anything |=
                         self.table.is_none() || self.link.table != Some(table) || module.has_subtyping();
                 }
+                Op::Call(callee) if own_state.is_none() => self.may_use_anything |= Some(callee) == self.sbrk,
                 Op::CallRef(_) | Op::ReturnCallRef(_) => self.may_use_anything = true,
                 Op::MemorySize(_) | Op::MemoryGrow(_) => self.may_use_anything |= own_state.is_none(),
                 _ => {}

@@ -215,8 +215,11 @@ fn machine_funcs(store: &mut Store<Wire>) -> Vec<Func> {
         )*};
     }
     keep_and_take!(I32(i32), I64(i64), F32(F32), F64(F64), V128(V128));
-    funcs.push(Func::wrap(&mut *store, |mut caller: Caller<Wire>, address: u64| {
-        Arc::make_mut(&mut caller.data_mut().blocks).insert(address);
+    funcs.push(Func::wrap(&mut *store, |mut caller: Caller<Wire>, address: u64, size: u64| {
+        // Not every way to free a block is seen. An aligned one may be cut from this, and would pass for an old one.
+        let blocks = Arc::make_mut(&mut caller.data_mut().blocks);
+        blocks.extract_if(address..address.saturating_add(size), |_| true).for_each(drop);
+        blocks.insert(address);
     }));
     funcs.push(Func::wrap(&mut *store, |mut caller: Caller<Wire>, address: u64| {
         Arc::make_mut(&mut caller.data_mut().blocks).remove(&address);

@@ -16,6 +16,8 @@ const SYMBOL_MARK: u8 = 0x80;
 const BLOCK_MARK: u8 = 0x40;
 /// Of all tags, only that of a table slot has both of these bits.
 pub(crate) const SLOT_BITS: u32 = SYMBOL_MARK as u32 | 1;
+/// All of these are set in the whole tag of an object or a slot.
+pub(crate) const SYMBOL_BITS: u32 = u32::from_le_bytes([SYMBOL_MARK; 4]);
 /// The bits that tell a whole tag of a block from any other, and their value.
 pub(crate) const BLOCK_BITS: (u32, u32) = (0xC0C0_C0C0, 0x4040_4040);
 /// The tag of a block at address 0. Byte `n` also holds four bits of the address, from bit `4 * n + BLOCK_SHIFT` on.

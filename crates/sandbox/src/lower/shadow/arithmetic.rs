@@ -1,7 +1,8 @@
 //! What operators do to tags.
 
+use super::blocks::{is_block, is_in_one_block, widen};
 use super::{IS_UNTAGGED, Operand, Shadow, UNTAGGED};
-use crate::state::tags::SLOT_BITS;
+use crate::state::tags::{SLOT_BITS, SYMBOL_BITS};
 use ir::*;
 
 const LOW_WORD: i64 = u32::MAX as i64;
@@ -59,7 +60,9 @@ impl Shadow<'_> {
             (Add | Sub | Or | And, ..) if ty.is_int() => match (left.tag, right.tag) {
                 (Some(a), Some(b)) => {
                     let has_opposite_signs = (operator == Sub) ^ left.is_negated ^ right.is_negated;
-                    self.combine(out, a, b, matches!(operator, Add | Sub) && has_opposite_signs)
+                    let is_difference = matches!(operator, Add | Sub) && has_opposite_signs;
+                    let addresses = is_difference.then(|| self.peek_addresses(out, ty, [left, right]));
+                    self.combine(out, a, b, addresses)
                 }
                 (a, b) => self.keep(out, a.or(b)),
             },
@@ -71,14 +74,29 @@ impl Shadow<'_> {
         }
     }
 
+    /// For each of the two top operands, the ops that push the address which it is or negates, as an `i64`.
+    fn peek_addresses(&mut self, out: &mut Body, ty: Ty, operands: [Operand; 2]) -> [Vec<Op>; 2] {
+        let values = self.peek(out, [ty.into(); 2]);
+        [0, 1].map(|side| {
+            let complement = operands[side].is_negated.then_some([Op::Const(ty, -1), Op::Binary(ty, BinOp::Xor)]);
+            [values[side]].into_iter().chain(complement.into_iter().flatten()).chain(widen(ty)).collect()
+        })
+    }
+
     /// Tags in different bytes join. The distance between two addresses in one object has none. Any others are pinned.
-    fn combine(&mut self, out: &mut Body, a: Op, b: Op, is_difference: bool) {
+    fn combine(&mut self, out: &mut Body, a: Op, b: Op, subtracted: Option<[Vec<Op>; 2]>) {
         let (done, pin) = (out.add_scope(Scope::yielding(ValType::I64)), Op::Call(self.extras.pin));
         let operator = |operator| Op::Binary(Ty::I64, operator);
         out.code.extend([Op::Block(done), a, b, operator(BinOp::Xor)]);
         out.code.extend([a, IS_UNTAGGED, Op::BrIf(done), b, IS_UNTAGGED, Op::BrIf(done)]);
-        if is_difference {
-            out.code.extend([a, b, operator(BinOp::Eq), Op::BrIf(done)]);
+        if let Some(addresses) = subtracted {
+            // Many objects share a part of a tag, so only whole ones count.
+            let (are_equal, both) = ([a, b, operator(BinOp::Eq)], Op::Binary(Ty::I32, BinOp::And));
+            let symbol_bits = Op::Const(Ty::I64, SYMBOL_BITS.into());
+            let is_symbol = [a, symbol_bits, operator(BinOp::And), symbol_bits, operator(BinOp::Eq)];
+            out.code.extend(are_equal.into_iter().chain(is_symbol).chain([both, Op::BrIf(done)]));
+            out.code.extend(are_equal.into_iter().chain(is_block(a)).chain([both]));
+            out.code.extend(is_in_one_block(a, addresses).into_iter().chain([both, Op::BrIf(done)]));
         }
         // One of the two highest bits is set in every byte of a tag.
         let tagged_bytes = |tag| [tag, tag, Op::Const(Ty::I64, 1), operator(BinOp::Shl), operator(BinOp::Or)];
