@@ -81,8 +81,8 @@ function check(source, name, flags) {
   build(source, flags);
   const expected = transcript(input);
   assert(expected.length > 0, "the program shows nothing");
-  for (const options of OPTIONS) {
-    const { memory } = JSON.parse(run(tool, input, "-o", output, "--json", ...options, ...directives(source, "option")));
+  for (const options of OPTIONS.map((options) => [...options, ...directives(source, "option")])) {
+    const { memory } = JSON.parse(run(tool, input, "-o", output, "--json", ...options));
     assert(memory.used_relocations, memory.ignored_relocations);
     assert.deepEqual(transcript(output), expected, `the behaviour differs with [${options}]`);
   }

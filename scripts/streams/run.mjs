@@ -17,7 +17,8 @@ function refuse(line) {
 const script = readFileSync("dist/app.js", "utf8");
 if (script.includes("createApp")) {
   const createApp = createRequire(import.meta.url)(resolve("dist/app.js"));
-  for (const host of [{}, { stdout: log("stdout") }, { stderr: log("stderr"), stdin() {} }, { print: refuse }, { noFSInit: true }]) {
+  const takingBytes = [{ stdout: log("stdout") }, { stderr: log("stderr"), stdin() {} }];
+  for (const host of [{}, ...takingBytes, { print: refuse }, { noFSInit: true }]) {
     await createApp({ ...lines, ...host });
   }
 } else {
