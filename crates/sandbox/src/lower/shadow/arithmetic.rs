@@ -9,6 +9,8 @@ const LOW_WORD: i64 = u32::MAX as i64;
 const HIGHEST_BITS: i64 = i64::from_le_bytes([0x80; 8]);
 /// A mask below this tests alignment, and leaves too little of an address to matter.
 const ALIGNMENT: i64 = 16;
+/// Any other mask with fewer bits picks an address apart, perhaps to rebuild it from tests.
+const FEWEST_BITS: u32 = 8;
 
 impl Shadow<'_> {
     pub(super) fn unary(&mut self, out: &mut Body, operator: UnOp) {
@@ -37,6 +39,9 @@ impl Shadow<'_> {
         use BinOp::*;
         let (right, left) = (self.pop(), self.pop());
         let whole = if ty.bits() == 32 { LOW_WORD } else { -1 };
+        if operator == And && !matches!(right.constant, Some(0..ALIGNMENT)) {
+            self.pin_if_picked_apart(out, ty, [left, right]);
+        }
         match (operator, left.tag, right.constant) {
             _ if operator.is_comparison() => self.stack.push(Operand::default()),
             (And, Some(tag), Some(0..ALIGNMENT)) => {
@@ -71,6 +76,19 @@ impl Shadow<'_> {
                 self.pin(out, right.tag);
                 self.stack.push(Operand::default());
             }
+        }
+    }
+
+    /// Comes before an `and` of the two top operands.
+    fn pin_if_picked_apart(&mut self, out: &mut Body, ty: Ty, operands: [Operand; 2]) {
+        for (address, mask) in [(0, 1), (1, 0)] {
+            let is_wide = operands[mask].constant.is_some_and(|bits| ty.unsigned(bits).count_ones() >= FEWEST_BITS);
+            let Some(tag) = operands[address].tag.filter(|_| !is_wide) else { continue };
+            let mask = self.peek(out, [ty.into(); 2])[mask];
+            let tests_alignment = [mask, Op::Const(ty, ALIGNMENT), Op::Binary(ty, BinOp::LtU)];
+            let fewest = Op::Const(ty, FEWEST_BITS.into());
+            let keeps_much = [mask, Op::Unary(ty, UnOp::Popcnt), fewest, Op::Binary(ty, BinOp::GeU)];
+            self.pin_unless(out, tag, &[&tests_alignment, &keeps_much]);
         }
     }
 
