@@ -20,6 +20,8 @@ pub struct Mentions<'a> {
     pub(super) slots: FxHashMap<FuncId, Vec<SymbolId>>,
     /// The functions that may be called otherwise than by name or through a slot's symbol.
     pub(super) roots: FxHashSet<FuncId>,
+    /// One of the linker's names for each function.
+    pub(super) names: FxHashMap<FuncId, &'a str>,
     functions: RefCell<FxHashMap<FuncId, Rc<Function<'a>>>>,
 }
 
@@ -35,6 +37,7 @@ impl<'a> Mentions<'a> {
             holders: vec![Vec::new(); link.symbols.len()],
             slots: FxHashMap::default(),
             roots: exported_funcs(module).chain(module.start).collect(),
+            names: link.functions.iter().map(|(name, func)| (*func, &name[..])).collect(),
             functions: RefCell::default(),
         };
         mentions.read_code();

@@ -6,9 +6,9 @@ use super::mentions::Mentions;
 use super::sites::{Site, Test, is_plain};
 use crate::body::live_locals::{Landing, LiveLocals};
 use crate::flow::Value;
-use ir::link::{Link, Ranges};
+use ir::link::Ranges;
 use ir::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use toolchains::lazy::{is_guard_of_local_static, is_lazy_static, is_once_call, is_private_to_lazy_lock, is_rust};
@@ -25,14 +25,14 @@ impl Force {
             let arguments = function.operands(site.span.start).iter().map(constant).collect::<Option<_>>()?;
             return Some(Force::Call(function.body.code[site.span.start].callee()?, arguments));
         };
-        let (link, span) = (mentions.link, site.span.clone());
-        let reader = Reader { link, function, span, test, guard, name: &link.symbols[guard].name };
+        let (names, span) = (&mentions.names, site.span.clone());
+        let reader = Reader { names, function, span, test, guard, name: &mentions.link.symbols[guard].name };
         reader.closure().map(Force::Closure).or_else(|| reader.inline().map(Force::Inline))
     }
 }
 
 struct Reader<'a> {
-    link: &'a Link,
+    names: &'a FxHashMap<FuncId, &'a str>,
     function: &'a Function<'a>,
     span: Range<usize>,
     test: &'a Test,
@@ -83,8 +83,7 @@ impl Reader<'_> {
     }
 
     fn calls(&self, ops: Range<usize>, is_wanted: fn(&str) -> bool) -> bool {
-        let callees: FxHashSet<_> = self.function.body.code[ops].iter().filter_map(|op| op.callee()).collect();
-        self.link.functions.iter().any(|(name, func)| callees.contains(func) && is_wanted(name))
+        self.function.body.code[ops].iter().filter_map(|op| self.names.get(&op.callee()?)).any(|name| is_wanted(name))
     }
 
     /// Whether the guard is in a Rust static, and has a state between new and finished.
