@@ -2,7 +2,7 @@
 
 use super::decode::{Atomic, Decoded};
 use super::rewriter::Rewriter;
-use super::shadow::Shadow;
+use super::shadow::{Shadow, widen};
 use super::sites::Site;
 use ir::link::Link;
 use ir::*;
@@ -74,7 +74,7 @@ impl Rewriter<'_> {
         use Op::*;
         let (ty, depth) = (self.index_ty(), self.out.add_local(ValType::I64));
         self.emit([GlobalGet(stack_pointer)]);
-        self.out.code.extend((ty == Ty::I32).then_some(Unary(ty, UnOp::ExtendU)));
+        self.out.code.extend(widen(ty));
         self.emit([Const(Ty::I64, -1), Binary(Ty::I64, BinOp::Xor), LocalTee(depth), GlobalGet(deepest)]);
         self.emit([LocalGet(depth), GlobalGet(deepest), Binary(Ty::I64, BinOp::GtU), Select(None), GlobalSet(deepest)]);
     }

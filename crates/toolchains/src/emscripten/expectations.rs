@@ -16,7 +16,7 @@ const MAINS: [&str; 2] = ["main", "__main_argc_argv"];
 /// What becomes of the imports that the optimized code no longer calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnusedImports {
-    /// Their JavaScript goes with them, unless the module holds or runs JavaScript of its own, which may use it.
+    /// Their JavaScript goes with them, unless the module holds JavaScript of its own, which may use it.
     Removed,
     Kept,
 }
@@ -32,7 +32,7 @@ impl Expectations {
     pub fn of(module: &Module, unused_imports: UnusedImports) -> Expectations {
         let texts = texts(module);
         let mut imports = Vec::new();
-        if unused_imports == UnusedImports::Kept || has_own_javascript(module) || runs_scripts(module) {
+        if unused_imports == UnusedImports::Kept || has_own_javascript(module) {
             let described = |(_, func): (_, &Func)| Some((func.import.clone()?, module.signature(func.ty).clone()));
             imports.extend(module.funcs.iter().filter_map(described));
         }

@@ -109,12 +109,11 @@ impl Shadow<'_> {
         out.code.extend([a, IS_UNTAGGED, Op::BrIf(done), b, IS_UNTAGGED, Op::BrIf(done)]);
         if let Some(addresses) = subtracted {
             // Many objects share a part of a tag, so only whole ones count.
-            let (are_equal, both) = ([a, b, operator(BinOp::Eq)], Op::Binary(Ty::I32, BinOp::And));
-            let symbol_bits = Op::Const(Ty::I64, SYMBOL_BITS.into());
-            let is_symbol = [a, symbol_bits, operator(BinOp::And), symbol_bits, operator(BinOp::Eq)];
-            out.code.extend(are_equal.into_iter().chain(is_symbol).chain([both, Op::BrIf(done)]));
-            out.code.extend(are_equal.into_iter().chain(is_block(a)).chain([both]));
-            out.code.extend(is_in_one_block(a, addresses).into_iter().chain([both, Op::BrIf(done)]));
+            let (differ, symbol_bits) = (out.add_scope(Scope::VOID), Op::Const(Ty::I64, SYMBOL_BITS.into()));
+            out.code.extend([Op::Block(differ), a, b, operator(BinOp::Ne), Op::BrIf(differ), UNTAGGED]);
+            out.code.extend([a, symbol_bits, operator(BinOp::And), symbol_bits, operator(BinOp::Eq), Op::BrIf(done)]);
+            out.code.extend(is_block(a).into_iter().chain(is_in_one_block(a, addresses)));
+            out.code.extend([Op::Binary(Ty::I32, BinOp::And), Op::BrIf(done), Op::Drop, Op::End(differ)]);
         }
         // One of the two highest bits is set in every byte of a tag.
         let tagged_bytes = |tag| [tag, tag, Op::Const(Ty::I64, 1), operator(BinOp::Shl), operator(BinOp::Or)];

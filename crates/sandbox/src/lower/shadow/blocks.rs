@@ -99,6 +99,6 @@ pub(super) fn is_in_one_block(tag: Op, addresses: [Vec<Op>; 2]) -> Vec<Op> {
 }
 
 /// Makes an integer an `i64`.
-pub(super) fn widen(ty: Ty) -> Option<Op> {
+pub(crate) fn widen(ty: Ty) -> Option<Op> {
     (ty == Ty::I32).then_some(Op::Unary(ty, UnOp::ExtendU))
 }

@@ -12,6 +12,8 @@ mod arithmetic;
 mod blocks;
 mod compared;
 
+pub(super) use blocks::widen;
+
 use super::extras::{Extras, REGISTERS};
 use super::sites::Site;
 use crate::state::tags::tag_of;

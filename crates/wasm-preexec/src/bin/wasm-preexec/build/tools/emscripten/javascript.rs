@@ -10,9 +10,7 @@ use serde_json::Value;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use toolchains::emscripten::{
-    CommandLine, FILE_SYSTEM_SETTING, Remedy, STANDARD_STREAMS, asks_for_file_system, runs_scripts,
-};
+use toolchains::emscripten::{FILE_SYSTEM_SETTING, Remedy, STANDARD_STREAMS, asks_for_file_system};
 
 const INCLUDED: &str = "DEFAULT_LIBRARY_FUNCS_TO_INCLUDE";
 
@@ -33,8 +31,7 @@ fn key() -> Result<String> {
     Ok(digest(&(Parent::get().line.0, std::env::current_dir()?)))
 }
 
-pub fn note_link(session: &Session, emcc: &CommandLine, linked: Option<&ir::Module>) -> Result<()> {
-    let shows_library = emcc.shows_library || linked.is_some_and(runs_scripts);
+pub fn note_link(session: &Session, linked: Option<&ir::Module>, shows_library: bool) -> Result<()> {
     session.save(&key()?, &PlainLink { asks_for_file_system: linked.is_some_and(asks_for_file_system), shows_library })
 }
 

@@ -142,14 +142,16 @@ fn plan(session: &Session, line: &Line, linked: &[u8]) -> Result<Plan> {
     if line.has(&["--shared-memory"]) && module.as_ref().is_some_and(emscripten::has_texts_in_passive_data) {
         return leave("since with threads emcc finds EM_ASM and EM_JS only in the code as it was linked");
     }
-    javascript::note_link(session, &emcc, module.as_ref())?;
+    let shows_library = emcc.shows_library || module.as_ref().is_some_and(emscripten::runs_scripts);
+    javascript::note_link(session, module.as_ref(), shows_library)?;
 
     let mut options = session.options(emcc.favours_speed.then_some("-O1"))?;
     if !emcc.keeps_dwarf {
         options.stripped_sections.push(".debug_*".into());
     }
     options.debug_info |= !line.has(&["--strip-debug"]) || emcc.runs_binaryen && options.symbol_map;
-    options.for_emcc = Some(if emcc.leans_on_library { UnusedImports::Kept } else { UnusedImports::Removed });
+    options.for_emcc =
+        Some(if emcc.leans_on_library || shows_library { UnusedImports::Kept } else { UnusedImports::Removed });
     options.zero_filled_memory = true;
     Ok(Plan::Optimize(options.into()))
 }
